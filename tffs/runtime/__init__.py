@@ -1,0 +1,1 @@
+"""What all I/O of one client shares: threads, memory, retries and counters."""

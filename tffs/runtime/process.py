@@ -1,0 +1,138 @@
+"""Survives what happens to a process: forks, the cycle collector, Ctrl-C and exit."""
+
+import _thread
+import atexit
+import gc
+import os
+import sys
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol
+
+INTERRUPT_PATIENCE_S = 0.7  # Ctrl-C must return within a second
+CLEANUP_PATIENCE_S = 10.0  # enough for a few retries of one request
+EXIT_PATIENCE_S = 3.0  # for clean-up that was already given its own time
+FINALIZER_PATIENCE_S = 2.0  # the stall when the collector happens to hold a lock that we need
+
+
+class ForkAware(Protocol):
+    def after_fork(self) -> None:
+        """Replaces locks, threads and connections, in the child."""
+
+
+_fork_aware: weakref.WeakSet[ForkAware] = weakref.WeakSet()
+_collector_thread: int | None = None
+_collector_patience_s = FINALIZER_PATIENCE_S
+# A lock for each job running aside, held until it ends, and whether exit must see it through.
+_aside: dict[_thread.LockType, bool] = {}
+exit_hooks: list[Callable[[], None]] = []
+
+
+def watch_forks(target: ForkAware) -> None:
+    """Has `target.after_fork()` called in every forked child, for as long as `target` lives."""
+    _fork_aware.add(target)
+
+
+def start_thread(name: str, target: Callable[[], None]) -> threading.Thread | None:
+    """Starts a daemon thread, or returns None where Python refuses one, as it does at exit."""
+    if sys.is_finalizing():
+        return None
+    thread = threading.Thread(target=target, name=f"tffs-{name}", daemon=True)
+    try:
+        thread.start()
+    except RuntimeError:
+        return None
+    return thread
+
+
+def patience() -> float:
+    """How long clean-up may keep the caller waiting, given the exception being handled."""
+    stopping = isinstance(sys.exception(), KeyboardInterrupt | SystemExit)
+    return INTERRUPT_PATIENCE_S if stopping else CLEANUP_PATIENCE_S
+
+
+def clean_up(job: Callable[[], None]) -> None:
+    """Runs a job that may hang on the network, leaving it to the background after a deadline.
+
+    An `OSError` in the job is dropped: it would only hide the error that led here.
+    """
+
+    def quietly() -> None:
+        with suppress(OSError):
+            job()
+
+    _run_aside(quietly, patience(), essential=False)
+
+
+def finalize(job: Callable[[], None]) -> None:
+    """Runs the work of a `__del__`.
+
+    The cycle collector interrupts any thread, under any lock. Work that it starts moves to a
+    new thread, which can wait for that lock.
+    """
+    global _collector_patience_s
+    if _collector_thread != _thread.get_ident():
+        job()
+    elif not _run_aside(job, _collector_patience_s, essential=True):
+        _collector_patience_s = 0.0  # stall once in a collection, not once for each object
+
+
+def _run_aside(job: Callable[[], None], wait_s: float, essential: bool) -> bool:
+    """Says whether the job ended within `wait_s`."""
+    running = _thread.allocate_lock()
+    running.acquire()
+    _aside[running] = essential
+
+    def run() -> None:
+        try:
+            job()
+        finally:
+            _aside.pop(running, None)
+            running.release()
+
+    if sys.is_finalizing():
+        run()
+    else:
+        try:
+            _thread.start_new_thread(run, ())  # `threading` takes locks that the caller may hold
+        except RuntimeError:
+            run()
+    return _wait(running, wait_s)
+
+
+def _wait(running: _thread.LockType, timeout: float) -> bool:
+    if ended := running.acquire(timeout=timeout):
+        running.release()
+    return ended
+
+
+def _note_collection(
+    phase: str, _info: object, ident: Callable[[], int] = _thread.get_ident
+) -> None:
+    global _collector_thread, _collector_patience_s
+    _collector_thread = ident() if phase == "start" else None
+    _collector_patience_s = FINALIZER_PATIENCE_S
+
+
+def _after_fork() -> None:
+    global _collector_thread
+    _collector_thread = None
+    _aside.clear()
+    for target in list(_fork_aware):
+        target.after_fork()
+
+
+def _at_exit() -> None:
+    for hook in exit_hooks:
+        hook()
+    deadline = time.monotonic() + EXIT_PATIENCE_S
+    for running, essential in list(_aside.items()):
+        _wait(running, -1 if essential else max(deadline - time.monotonic(), 0))
+
+
+gc.callbacks.append(_note_collection)
+os.register_at_fork(after_in_child=_after_fork)
+atexit.register(_at_exit)
