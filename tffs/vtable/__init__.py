@@ -1,0 +1,1 @@
+"""Finds plugins, checks them, and fills the slots that they leave out."""

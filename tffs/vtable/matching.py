@@ -1,0 +1,132 @@
+"""The default glob. It lists only what can match, one segment of the pattern at a time."""
+
+import errno
+import fnmatch
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from tffs.plugin import DIRECTORY, Entry, as_directory
+from tffs.vtable.scanning import parents
+
+if TYPE_CHECKING:
+    from tffs.vtable.table import Vtable
+
+MAGIC = re.compile(r"[*?[]")
+# Errors that mean "nothing is here". A denial is not among them: it would hide matches.
+_NOTHING = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+
+Listing = dict[str, list[Entry]]
+
+
+def match(table: "Vtable", path: str, pattern: str) -> Iterable[str]:
+    """The names below `path` that match. Folders are kept as relative names that end in `/`."""
+    search = _Search(table, path)
+    *steps, last = pattern.split("/")
+    folders = [""]
+    for step in steps:
+        folders = search.enter(folders, step)
+    return search.finish(folders, last)
+
+
+class _Search:
+    def __init__(self, table: "Vtable", path: str) -> None:
+        self._table, self._root = table, as_directory(path)
+        # After `**` everything below is known, and later segments need no requests.
+        self._known: Listing | None = None
+
+    def enter(self, folders: list[str], step: str) -> list[str]:
+        if step == "**":
+            return self._descend(folders)
+        if not MAGIC.search(step):
+            if step in ("", ".", ".."):
+                self._known = None
+            return [f"{folder}{step}/" for folder in folders]
+        found = self._matches(folders, step)
+        return [f"{folder}{entry.name}/" for folder, entry in found if entry.is_dir]
+
+    def finish(self, folders: list[str], last: str) -> Iterable[str]:
+        if last == "**":
+            below = self._descend(folders)
+            found = [folder + entry.name for folder, entry in self._matches(below, "*")]
+            return {*found, *self.finish(folders, "")}
+        if MAGIC.search(last) or (self._known is not None and last not in ("", ".", "..")):
+            return {folder + entry.name for folder, entry in self._matches(folders, last)}
+        if self._known is not None and not last:
+            return [folder for folder in folders if folder in self._known]
+        names = [folder + last for folder in folders]
+        exist = self._table.paths_exist([self._root + name for name in names])
+        return [name for name, exists in zip(names, exist, strict=True) if exists]
+
+    def _matches(self, folders: list[str], step: str) -> Iterator[tuple[str, Entry]]:
+        fits = re.compile(fnmatch.translate(step)).match
+        known = self._known
+        if known is None:
+            scan = partial(self._list, MAGIC.split(step, 1)[0])
+            listings = self._table.each(scan, folders)
+        else:
+            listings = (known.get(folder, []) for folder in folders)
+        for folder, entries in zip(folders, listings, strict=True):
+            yield from [(folder, entry) for entry in entries if fits(entry.name)]
+
+    def _list(self, prefix: str, folder: str) -> list[Entry]:
+        return self._scan(folder, prefix) or []
+
+    def _scan(self, folder: str, prefix: str | None = "") -> list[Entry] | None:
+        """A folder's children, or its whole tree if `prefix` is None; None if it is absent."""
+        table, path = self._table, self._root + folder
+        try:
+            return list(
+                table.scan_tree(path) if prefix is None else table.scan_children(path, prefix)
+            )
+        except OSError as error:
+            if error.errno not in _NOTHING:
+                raise
+            return None
+
+    def _descend(self, folders: list[str]) -> list[str]:
+        if self._known is None:
+            flat = "scan_tree" in self._table.native
+            self._known = self._learn_flat(folders) if flat else self._learn_by_levels(folders)
+            return list(self._known)
+        tops = set(folders)
+        return [
+            folder
+            for folder in self._known
+            if "" in tops or any(parent + "/" in tops for parent in parents(folder))
+        ]
+
+    def _learn_by_levels(self, level: list[str]) -> Listing:
+        # Like the standard library's glob, and unlike `scan_tree`, this enters links.
+        known: Listing = {}
+        while level:
+            scanned = zip(level, self._table.each(self._scan, level), strict=True)
+            found = {folder: entries for folder, entries in scanned if entries is not None}
+            known |= found
+            level = [f"{at}{e.name}/" for at, entries in found.items() for e in entries if e.is_dir]
+        return known
+
+    def _learn_flat(self, folders: list[str]) -> Listing:
+        known: Listing = {}
+        trees = self._table.each(partial(self._scan, prefix=None), folders)
+        for top, entries in zip(folders, trees, strict=True):
+            if entries is not None:
+                known.setdefault(top, [])
+            for entry in entries or ():
+                name = top + entry.name
+                if entry.is_dir:
+                    _add_folder(known, name + "/")
+                else:
+                    cut = name.rfind("/") + 1
+                    entry.name = name[cut:]
+                    _add_folder(known, name[:cut]).append(entry)
+        return known
+
+
+def _add_folder(known: Listing, folder: str) -> list[Entry]:
+    if folder not in known:
+        cut = folder.rfind("/", 0, -1) + 1
+        _add_folder(known, folder[:cut]).append(Entry(folder[cut:-1], DIRECTORY))
+        known[folder] = []
+    return known[folder]
