@@ -1,0 +1,274 @@
+"""The blocks held in memory, and the order in which they give way.
+
+A block is a range of one version of one file. Ranges vary in size, so a random read costs a
+small request and a stream costs few. A block is in its file's index from the moment that its
+fetch is planned, which is how one fetch serves everyone who wants it.
+"""
+
+import mmap
+import sys
+import threading
+from bisect import bisect_right
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from functools import partial
+
+from tffs.cache.pruning import Pruner
+from tffs.plugin import Checksum, Host, Stat, Task, watch_forks
+
+OVERHEAD = 1024  # bytes of bookkeeping charged to a block, so that tiny files are bounded too
+MAPPED_FROM = 256 << 10  # large buffers bypass malloc, whose arenas would keep them when freed
+HOT_SHARE = 0.5  # of the memory limit: what a scan cannot evict
+
+Data = bytes | memoryview
+Fetch = Callable[[int, memoryview], None]
+
+
+class Block:
+    __slots__ = ("awaited", "born", "data", "file", "queue", "start", "stop", "task", "visited")
+
+    def __init__(self, file: "CachedFile", start: int, stop: int) -> None:
+        self.file, self.start, self.stop = file, start, stop
+        self.data: Data | None = None
+        self.task: Task[Data] | None = None
+        self.queue: Queue | None = None
+        self.born = 0.0
+        self.awaited = self.visited = False
+
+    @property
+    def cost(self) -> int:
+        return self.stop - self.start + OVERHEAD
+
+
+class CachedFile:
+    """The blocks of one version. Without a key it is private to one reader."""
+
+    __slots__ = ("blocks", "checked", "checksum", "key", "starts", "stat", "users")
+
+    def __init__(self, key: Hashable, stat: Stat) -> None:
+        self.key, self.stat = key, stat
+        self.starts: list[int] = []
+        self.blocks: list[Block] = []
+        self.checked: tuple[float, object] | None = None
+        # Once asked for, the answer. A file that arrived whole was checked by the plugin.
+        self.checksum: tuple[Checksum | None] | None = None
+        self.users = 0
+
+
+class Queue(OrderedDict[Block, None]):
+    """Blocks from oldest to newest use, and their total cost."""
+
+    cost = 0
+
+
+class BlockCache:
+    """All the blocks of one client. Every method takes the budget's lock."""
+
+    def __init__(self, host: Host, clock: Callable[[], float]) -> None:
+        self.host, self.clock = host, clock
+        self.max_age = float("inf")
+        self.pruner = Pruner(self.prune)
+        host.budget.evict = self._evict_one
+        self.after_fork()
+        watch_forks(self)
+
+    def after_fork(self) -> None:
+        self.epoch = object()  # tells a reader that its blocks belong to the parent
+        self.opening: dict[Hashable, threading.Lock] = {}
+        self.streams: set[int] = set()
+        self._files: dict[Hashable, CachedFile] = {}
+        self._by_age: OrderedDict[Block, None] = OrderedDict()
+        # Passed by a long scan; used once; used again; fetched ahead and not yet reached.
+        self._spent, self._cold, self._hot, self._ahead = Queue(), Queue(), Queue(), Queue()
+
+    def lookup(self, key: Hashable) -> CachedFile | None:
+        return self._files.get(key)
+
+    def adopt(self, key: Hashable, stat: Stat) -> CachedFile:
+        """The entry for this version, which replaces any other. Pair it with `leave`."""
+        with self.host.budget.lock:
+            file = self._files.get(key)
+            if file and file.stat.version != stat.version:
+                self.drop_file(file)
+                file = None
+            file = file or CachedFile(key, stat)
+            file.stat = stat
+            file.users += 1
+            if key is not None:
+                self._files[key] = file
+            return file
+
+    def leave(self, file: CachedFile) -> None:
+        with self.host.budget.lock:
+            file.users -= 1
+            if file.key is None or not (file.users or file.blocks):
+                self.drop_file(file)
+
+    def find(self, file: CachedFile, offset: int) -> Block | None:
+        with self.host.budget.lock:
+            index = bisect_right(file.starts, offset) - 1
+            return file.blocks[index] if index >= 0 and offset < file.blocks[index].stop else None
+
+    def put(self, file: CachedFile, start: int, data: bytes) -> None:
+        """Keeps bytes that arrived with the opening of a file, if there is room."""
+        with self.host.budget.lock:
+            if self.find(file, start) is None:
+                block = self._outline(file, start, start + len(data))
+                if self.host.budget.try_take(block.cost):
+                    self._index(block)
+                    self._hold(block, data[: block.stop - start])
+
+    def claim(
+        self, file: CachedFile, start: int, stop: int, fetch: Fetch, urgent: bool
+    ) -> tuple[Block | None, Task[Data] | None]:
+        """The block at `start`, and, if it is new, the task that the caller must get running.
+
+        Without room there is no block, unless the need is urgent.
+        """
+        budget = self.host.budget
+        with budget.lock:
+            while True:
+                if block := self.find(file, start):
+                    return block, None
+                block = self._outline(file, start, stop)
+                if budget.try_take(block.cost, urgent):
+                    break
+                if not urgent:
+                    return None, None
+                if not budget.wait_for_room():
+                    budget.take(block.cost)
+                    break
+            block.awaited = True
+            block.task = Task(partial(self._fetch, block, fetch), partial(self._settle, block))
+            self._index(block)
+            return block, block.task
+
+    def visit(self, block: Block) -> None:
+        """Notes that a reader has come to a block. A second visit makes it hot."""
+        with self.host.budget.lock:
+            block.awaited = False
+            if block.queue is not None:
+                self._move(block, self._hot if block.visited else self._cold)
+                while self._hot.cost > self.host.budget.limit * HOT_SHARE:
+                    self._move(next(iter(self._hot)), self._cold)
+            block.visited = True
+
+    def pass_by(self, block: Block) -> None:
+        """Notes that a long scan has left a block behind."""
+        file = block.file
+        with self.host.budget.lock:
+            if block.queue is self._cold:
+                too_large = file.stat.size > self.host.budget.limit
+                if file.key is None or (too_large and file.users == 1):
+                    self._drop(block)
+                else:
+                    self._move(block, self._spent)
+
+    def give_up(self, block: Block) -> None:
+        """Notes that the reader who fetched a block ahead has gone elsewhere."""
+        with self.host.budget.lock:
+            block.awaited = False
+            if block.queue is self._ahead:
+                self._move(block, self._cold)
+
+    def drop_file(self, file: CachedFile) -> None:
+        with self.host.budget.lock:
+            for block in file.blocks[::-1]:
+                self._drop(block)
+            file.checked = None
+            if self._files.get(file.key) is file:
+                del self._files[file.key]
+
+    def flush(self) -> None:
+        with self.host.budget.lock:
+            for file in {*self._files.values(), *(block.file for block in self._by_age)}:
+                self.drop_file(file)
+
+    def prune(self) -> bool:
+        """Drops the blocks older than `max_age`, and says whether any are left."""
+        born_before = self.clock() - self.max_age
+        with self.host.budget.lock:
+            while self._by_age and (oldest := next(iter(self._by_age))).born < born_before:
+                self._drop(oldest)
+            return bool(self._by_age)
+
+    def _outline(self, file: CachedFile, start: int, stop: int) -> Block:
+        following = bisect_right(file.starts, start)
+        if following < len(file.starts):
+            stop = min(stop, file.starts[following])
+        return Block(file, start, stop)
+
+    def _index(self, block: Block) -> None:
+        file = block.file
+        index = bisect_right(file.starts, block.start)
+        file.starts.insert(index, block.start)
+        file.blocks.insert(index, block)
+
+    def _fetch(self, block: Block, fetch: Fetch) -> Data:
+        self.host.budget.begin_draining()
+        try:
+            buffer = _new_buffer(block.stop - block.start)
+            fetch(block.start, buffer)
+            return buffer
+        finally:
+            self.host.budget.end_draining()
+
+    def _settle(self, block: Block, task: Task[Data]) -> None:
+        with self.host.budget.lock:
+            if not task.error and self.find(block.file, block.start) is block:
+                self._hold(block, task.value)
+            else:  # errors are never cached, and a block dropped in flight stays dropped
+                self._drop(block)
+                self.host.budget.give_back(block.cost)
+            block.task = None
+
+    def _hold(self, block: Block, data: Data) -> None:
+        block.data, block.born = data, self.clock()
+        self._by_age[block] = None
+        self._move(block, self._ahead if block.awaited else self._cold)
+        self.pruner.start()
+
+    def _move(self, block: Block, queue: Queue | None) -> None:
+        if block.queue is not None:
+            del block.queue[block]
+            block.queue.cost -= block.cost
+        block.queue = queue
+        if queue is not None:
+            queue[block] = None
+            queue.cost += block.cost
+
+    def _drop(self, block: Block) -> None:
+        file = block.file
+        index = bisect_right(file.starts, block.start) - 1
+        if index >= 0 and file.blocks[index] is block:
+            del file.starts[index], file.blocks[index]
+        if block.queue is not None:
+            self._move(block, None)
+            del self._by_age[block]
+            block.data = None
+            self.host.budget.give_back(block.cost)
+        if not file.blocks and not file.users and self._files.get(file.key) is file:
+            del self._files[file.key]
+
+    def _evict_one(self, urgent: bool) -> bool:
+        queue = self._spent or self._cold or (urgent and (self._ahead or self._hot))
+        if queue:
+            # Of the blocks fetched ahead, the newest is the one needed last.
+            self._drop(next(reversed(queue) if queue is self._ahead else iter(queue)))
+        return bool(queue)
+
+
+def _new_buffer(size: int) -> memoryview:
+    if size < MAPPED_FROM:
+        return memoryview(bytearray(size))
+    pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    _advise_huge_pages(pages)
+    return memoryview(pages)
+
+
+def _advise_huge_pages(pages: mmap.mmap) -> None:
+    # Faulting in 4 KiB pages would cost more than receiving the bytes that fill them.
+    if sys.platform == "linux":
+        with suppress(OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE)

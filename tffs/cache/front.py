@@ -1,0 +1,98 @@
+"""The cache as one store sees it: what to ask the backend at each open, and what to keep."""
+
+import threading
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+
+from tffs.cache.blocks import BlockCache, CachedFile
+from tffs.cache.reader import BlockReader
+from tffs.cache.source import Source
+from tffs.plugin import Stat, check_cancelled
+from tffs.runtime.tasks import POLL_S
+from tffs.vtable.table import Vtable
+
+HEAD = 1 << 20  # comes with the opening request: 11 ms at 90 MB/s, half a round trip
+
+# Every client of the process notes its writes here, by the hash of the file's name, so that
+# `max_staleness` never hides them. The last count is for writes to whole trees.
+_writes = [0] * 4097
+
+
+def _write_slot(path: str) -> int:
+    return hash(path.rpartition("/")[2]) % 4096
+
+
+def note_write(path: str | None) -> None:
+    """Says that a file, or with None any file, may have changed."""
+    _writes[-1 if path is None else _write_slot(path)] += 1
+
+
+def _write_count(path: str) -> int:
+    return _writes[_write_slot(path)] + _writes[-1]
+
+
+class Front:
+    """Opens the files of one store. `keeps` says whether blocks outlive the open file."""
+
+    def __init__(
+        self, cache: BlockCache, table: Vtable, store: Hashable, keeps: bool, max_staleness: float
+    ) -> None:
+        self._cache, self._table, self._store = cache, table, store
+        self._keeps = keeps and table.abilities.versions
+        self._max_staleness = max_staleness if self._keeps else 0
+
+    def trusted_stat(self, path: str) -> Stat | None:
+        """The stat of a cached file, if it is recent enough to use without asking."""
+        file = self._cache.lookup((self._store, path)) if self._max_staleness else None
+        if file and (checked := file.checked):
+            age = self._cache.clock() - checked[0]
+            if age <= self._max_staleness and checked[1] == _write_count(path):
+                return file.stat
+        return None
+
+    def open(self, path: str, offset: int = 0, size: int = HEAD, keep: bool = True) -> BlockReader:
+        """Opens a file whose reader expects to begin with `size` bytes at `offset`."""
+        if not (keep and self._keeps):
+            return self._ask(path, None, offset, size)
+        key = (self._store, path)
+        if stat := self.trusted_stat(path):
+            return BlockReader(self._cache, Source(self._table, path, stat, None), key, stat)
+        with self._first_in_turn((key, offset)):
+            return self._ask(path, key, offset, size)
+
+    def _ask(self, path: str, key: Hashable, offset: int, size: int) -> BlockReader:
+        cache, table = self._cache, self._table
+        known: CachedFile | None = cache.lookup(key)
+        held = known.stat if known and cache.find(known, offset) else None
+        checked = (cache.clock(), _write_count(path))
+        size = max(min(size, cache.host.budget.limit // 8), 1)
+        try:
+            handle, head = table.open_with_head(path, offset, size, held)
+        except FileNotFoundError:
+            if known:
+                cache.drop_file(known)
+            raise
+        stat = handle.stat
+        reader = BlockReader(cache, Source(table, path, stat, handle), key, stat)
+        reader.file.checked = checked
+        if head:
+            if len(head) == stat.size:
+                reader.file.checksum = (None,)
+            cache.put(reader.file, offset, head)
+        return reader
+
+    @contextmanager
+    def _first_in_turn(self, key: Hashable) -> Iterator[None]:
+        """Holds others back while the first to open a file fetches its head for them all."""
+        opening, mine = self._cache.opening, threading.Lock()
+        with mine:
+            first = opening.setdefault(key, mine)
+            try:
+                if first is not mine:
+                    while not first.acquire(timeout=POLL_S):
+                        check_cancelled()
+                    first.release()
+                yield
+            finally:
+                if first is mine:
+                    del opening[key]

@@ -1,0 +1,70 @@
+"""A URL, resolved."""
+
+import os
+from types import TracebackType
+from typing import NamedTuple
+
+from tffs.cache.front import Front
+from tffs.errors import describe
+from tffs.plugin import as_directory
+from tffs.vtable.table import Vtable
+
+
+class Mount(NamedTuple):
+    """A plugin under one set of options."""
+
+    table: Vtable
+    front: Front
+    store: Vtable
+    """The table without per-file options. Mounts that share it can copy on the server."""
+    direct: bool
+    """Reads go straight to the plugin's own streams."""
+
+
+class Location:
+    """A URL with its mount and the plugin's path for it.
+
+    As a context manager, it puts URLs in place of the paths in any `OSError` that passes.
+    """
+
+    __slots__ = ("mount", "path", "table", "url")
+
+    def __init__(self, mount: Mount, path: str, url: str) -> None:
+        self.mount, self.table, self.path, self.url = mount, mount.table, path, url
+
+    def child(self, name: str) -> "Location":
+        return Location(self.mount, as_directory(self.path) + name, as_directory(self.url) + name)
+
+    @property
+    def shown(self) -> str:
+        """The URL, without any secret in it."""
+        return self.table.display_name(self.url)
+
+    def identity(self) -> tuple[type, str]:
+        """Equal for all spellings of one file."""
+        with self:
+            return type(self.table.plugin), self.table.canonical_name(self.path)
+
+    def owns(self, error: OSError) -> bool:
+        """Whether an error names this path, or one below it."""
+        name = error.filename
+        return isinstance(name, str) and as_directory(name).startswith(as_directory(self.path))
+
+    def blame(self, error: OSError) -> OSError:
+        if "located" not in vars(error):
+            vars(error)["located"] = True
+            below = error.filename[len(as_directory(self.path)) :] if self.owns(error) else ""
+            if error.strerror is None:
+                error.strerror = str(error) or type(error).__name__
+            elif error.errno and error.strerror == os.strerror(error.errno):
+                error.strerror = describe(error.errno)
+            error.filename = (self.child(below) if below else self).shown
+            del error.filename2  # a staging file, which means nothing to the caller
+        return error
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, _: TracebackType | None) -> None:
+        if error is not None and isinstance(error, OSError):
+            self.blame(error)
