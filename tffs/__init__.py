@@ -1,0 +1,140 @@
+"""One safe, fast file API for local disks, memory, S3 and any storage with a plugin.
+
+Names load at first use, so importing the package costs next to nothing.
+"""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # importing `typing` would cost more than all of this file
+if TYPE_CHECKING:
+    from tffs.client import Client
+    from tffs.errors import FileChangedError, IntegrityError, UnsupportedError
+    from tffs.functions import (
+        abort_upload,
+        configure,
+        copy,
+        copytree,
+        exists,
+        find,
+        flush_caches,
+        glob,
+        isdir,
+        isfile,
+        list_uploads,
+        listdir,
+        makedirs,
+        metrics,
+        mkdir,
+        mmap,
+        open,
+        presign,
+        read_bytes,
+        read_many,
+        read_ranges,
+        read_text,
+        remove,
+        rename,
+        rmdir,
+        rmtree,
+        scandir,
+        scantree,
+        stat,
+        sync,
+        transaction,
+        walk,
+        write_bytes,
+        write_many,
+        write_text,
+    )
+    from tffs.operations.listing import DirEntry
+    from tffs.operations.reports import Progress, Report
+    from tffs.operations.transactions import Transaction
+    from tffs.path import Path
+    from tffs.plugin import Stat, Upload
+    from tffs.runtime.host import Metrics
+    from tffs.vtable.registry import register, schemes
+
+__all__ = [
+    "Client",
+    "DirEntry",
+    "FileChangedError",
+    "IntegrityError",
+    "Metrics",
+    "Path",
+    "Progress",
+    "Report",
+    "Stat",
+    "Transaction",
+    "UnsupportedError",
+    "Upload",
+    "abort_upload",
+    "configure",
+    "copy",
+    "copytree",
+    "exists",
+    "find",
+    "flush_caches",
+    "glob",
+    "isdir",
+    "isfile",
+    "list_uploads",
+    "listdir",
+    "makedirs",
+    "metrics",
+    "mkdir",
+    "mmap",
+    "open",
+    "presign",
+    "read_bytes",
+    "read_many",
+    "read_ranges",
+    "read_text",
+    "register",
+    "remove",
+    "rename",
+    "rmdir",
+    "rmtree",
+    "scandir",
+    "scantree",
+    "schemes",
+    "stat",
+    "sync",
+    "transaction",
+    "walk",
+    "write_bytes",
+    "write_many",
+    "write_text",
+]
+
+_HOMES = {
+    "Client": "tffs.client",
+    "FileChangedError": "tffs.errors",
+    "IntegrityError": "tffs.errors",
+    "UnsupportedError": "tffs.errors",
+    "DirEntry": "tffs.operations.listing",
+    "Progress": "tffs.operations.reports",
+    "Report": "tffs.operations.reports",
+    "Transaction": "tffs.operations.transactions",
+    "Path": "tffs.path",
+    "Stat": "tffs.plugin",
+    "Upload": "tffs.plugin",
+    "Metrics": "tffs.runtime.host",
+    "register": "tffs.vtable.registry",
+    "schemes": "tffs.vtable.registry",
+}
+_SUBMODULES = ("aio", "fsspec", "gfile", "plugin", "testing")
+
+
+def __getattr__(name: str) -> object:
+    if name in _SUBMODULES:
+        return import_module(f"tffs.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("tffs")
+    if name not in __all__:
+        raise AttributeError(f"module 'tffs' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(_HOMES.get(name, "tffs.functions")), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBMODULES]

@@ -1,0 +1,369 @@
+"""The calls. Each resolves its URLs, and hands over to an operation."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import IO, TYPE_CHECKING, Any, Self
+
+from tffs.mounts.location import Location
+from tffs.mounts.resolver import Resolver
+from tffs.mounts.settings import Layer, new_layer
+from tffs.mounts.urls import Url
+from tffs.operations import batches, copying, files, listing, trees, whole
+from tffs.operations.filters import Patterns, selector
+from tffs.operations.mirroring import Mirror
+from tffs.operations.reports import Meter, OnProgress, Report
+from tffs.operations.transactions import Transaction
+from tffs.plugin import Stat, Upload
+from tffs.runtime.host import Metrics
+from tffs.streams.modes import parse_mode
+from tffs.streams.opening import open_stream
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+MAX_TWINS = 32
+
+
+class Client:
+    """The calls, with options and caches of their own. Any call also takes options, by name.
+
+    `clock` gives the seconds by which cached blocks age.
+    """
+
+    def __init__(self, *, clock: Callable[[], float] = time.monotonic, **options: Any) -> None:
+        self._resolver = Resolver(clock)
+        self._locate = self._resolver.locate
+        if options:
+            self.configure(**options)
+
+    # Files.
+
+    def open(
+        self,
+        url: Url,
+        mode: str = "r",
+        buffering: int = -1,
+        encoding: str | None = None,
+        errors: str | None = None,
+        newline: str | None = None,
+        *,
+        compression: str | None = "auto",
+        atomic: bool = True,
+        if_version: str | None = None,
+        **options: Any,
+    ) -> Any:
+        """Opens a file as the built-in `open` does, and returns an `io` object.
+
+        A write appears whole at `close()`; an exception in the `with` block, or `abort()`,
+        leaves the old file. `version` is the version read or published, and `if_version`
+        raises `FileChangedError` for any other. Text modes compress by extension.
+        """
+        conditional = if_version is not None
+        how = parse_mode(
+            mode, buffering, encoding, errors, newline, compression, atomic, conditional
+        )
+        return open_stream(self._locate(url, options), how, if_version)
+
+    def read_bytes(self, url: Url, **options: Any) -> bytes:
+        """A whole file. Takes the options of `open`."""
+        if not options or _OPEN_ARGUMENTS.isdisjoint(options):
+            return whole.read_stored(self._locate(url, options))
+        file: IO[bytes] = self.open(url, "rb", **options)
+        with file:
+            return file.read()
+
+    def read_text(self, url: Url, encoding: str | None = None, **options: Any) -> str:
+        """A whole file, decoded. Takes the options of `open`."""
+        file: IO[str] = self.open(url, "r", encoding=encoding, **options)
+        with file:
+            return file.read()
+
+    def write_bytes(
+        self, url: Url, data: "ReadableBuffer", *, mode: str = "w", **options: Any
+    ) -> str | None:
+        """Writes a whole file, and returns its version. Takes the options of `open`."""
+        return self._write(url, data, mode if "b" in mode else mode + "b", **options)
+
+    def write_text(
+        self, url: Url, text: str, encoding: str | None = None, *, mode: str = "w", **options: Any
+    ) -> str | None:
+        """Writes a whole file, and returns its version. Takes the options of `open`."""
+        return self._write(url, text, mode, encoding=encoding, **options)
+
+    def _write(
+        self,
+        url: Url,
+        data: "ReadableBuffer | str",
+        mode: str,
+        buffering: int = -1,
+        encoding: str | None = None,
+        errors: str | None = None,
+        newline: str | None = None,
+        compression: str | None = "auto",
+        atomic: bool = True,
+        if_version: str | None = None,
+        **options: Any,
+    ) -> str | None:
+        conditional = if_version is not None
+        how = parse_mode(
+            mode, buffering, encoding, errors, newline, compression, atomic, conditional
+        )
+        return whole.write(self._locate(url, options), data, how, if_version)
+
+    def mmap(self, url: Url, **options: Any) -> memoryview:
+        """A whole file as a read-only buffer, with no copy on local and memory."""
+        return whole.memory_region(self._locate(url, options))
+
+    def read_many(self, urls: Iterable[Url], **options: Any) -> Iterator[bytes]:
+        """The bytes of each file, in the order asked, fetched in parallel."""
+        if isinstance(urls, str | os.PathLike):
+            raise TypeError("read_many takes an iterable of URLs; use read_bytes for one")
+        return batches.read_many(self._resolver.host, (self._locate(url, options) for url in urls))
+
+    def write_many(
+        self,
+        pairs: "Iterable[tuple[Url, ReadableBuffer]] | Mapping[Any, ReadableBuffer]",
+        **options: Any,
+    ) -> None:
+        """Writes `(url, bytes)` pairs in parallel, each file whole. The first failure stops it."""
+        items = pairs.items() if isinstance(pairs, Mapping) else pairs
+        located = ((self._locate(url, options), data) for url, data in items)
+        batches.write_many(self._resolver.host, located, parse_mode("wb"))
+
+    def read_ranges(
+        self, url: Url, ranges: Iterable[batches.Range], **options: Any
+    ) -> Iterator[bytes]:
+        """The slices `[start:stop]` of one version of a file, in the order asked."""
+        return batches.read_ranges(self._locate(url, options), ranges)
+
+    # Questions.
+
+    def stat(self, url: Url, **options: Any) -> Stat:
+        """The size, time, kind and version."""
+        return files.stat(self._locate(url, options))
+
+    def exists(self, url: Url, **options: Any) -> bool:
+        """False only when the name is known to be absent. Denied or unreachable raises."""
+        with (at := self._locate(url, options)):
+            return bool(at.mount.front.trusted_stat(at.path)) or at.table.path_exists(at.path)
+
+    def isfile(self, url: Url, **options: Any) -> bool:
+        """Whether it exists and is no directory. Denied or unreachable raises."""
+        return files.isfile(self._locate(url, options))
+
+    def isdir(self, url: Url, **options: Any) -> bool:
+        """Whether it is a directory. Denied or unreachable raises."""
+        with (at := self._locate(url, options)):
+            return at.table.is_directory(at.path)
+
+    # Listings.
+
+    def listdir(self, url: Url = ".", **options: Any) -> list[str]:
+        """The bare names in a directory, sorted."""
+        return listing.listdir(self._locate(url, options))
+
+    def scandir(self, url: Url = ".", **options: Any) -> listing.DirEntries:
+        """The entries of a directory, sorted, each with its URL and stat."""
+        return listing.scandir(self._locate(url, options))
+
+    def scantree(self, url: Url, **options: Any) -> Iterator[listing.DirEntry]:
+        """The entries below a directory, in any order, named relative to it.
+
+        A directory that is only implied by its files may be left out.
+        """
+        return listing.scan_tree(self._locate(url, options))
+
+    def walk(
+        self,
+        url: Url,
+        topdown: bool = True,
+        onerror: Callable[[OSError], object] | None = None,
+        followlinks: bool = False,
+        **options: Any,
+    ) -> Iterator[listing.Level]:
+        """Like `os.walk`, but a directory that cannot be listed raises, unless `onerror` is set."""
+        return listing.walk(self._locate(url, options), topdown, onerror, followlinks)
+
+    def find(self, url: Url, **options: Any) -> Iterator[str]:
+        """The URL of every file below, in any order."""
+        return listing.find(self._locate(url, options))
+
+    def glob(self, pattern: Url, **options: Any) -> list[str]:
+        """The sorted URLs that match, as with `recursive` and `include_hidden` in `glob.glob`."""
+        text = pattern if isinstance(pattern, str) else self._locate(pattern, options).url
+        return listing.glob(text, lambda base: self._locate(base, options))
+
+    # Directories and names.
+
+    def mkdir(self, url: Url, **options: Any) -> None:
+        """Makes one directory, whose parent must exist."""
+        with (at := self._locate(url, options)):
+            at.table.create_dir(at.path)
+
+    def makedirs(self, url: Url, exist_ok: bool = False, **options: Any) -> None:
+        """Makes a directory and its parents, but never a bucket."""
+        files.makedirs(self._locate(url, options), exist_ok)
+
+    def remove(self, url: Url, **options: Any) -> None:
+        """Removes a file."""
+        files.remove(self._locate(url, options))
+
+    def rmdir(self, url: Url, **options: Any) -> None:
+        """Removes an empty directory."""
+        with (at := self._locate(url, options)):
+            at.table.delete_dir(at.path)
+
+    def rmtree(self, url: Url, *, progress: OnProgress = None, **options: Any) -> Report:
+        """Removes a directory and all below it. It follows no link."""
+        return trees.rmtree(self._locate(url, options), Meter(progress))
+
+    def copy(
+        self,
+        src: Url,
+        dst: Url,
+        overwrite: bool = False,
+        *,
+        progress: OnProgress = None,
+        **options: Any,
+    ) -> None:
+        """Copies a file to the final name `dst`, within a backend or across two."""
+        copying.copy(
+            self._locate(src, options), self._locate(dst, options), overwrite, Meter(progress)
+        )
+
+    def rename(
+        self,
+        src: Url,
+        dst: Url,
+        overwrite: bool = False,
+        *,
+        progress: OnProgress = None,
+        **options: Any,
+    ) -> None:
+        """Moves a file or a directory. Nothing is deleted before its copy is whole."""
+        trees.rename(
+            self._locate(src, options), self._locate(dst, options), overwrite, Meter(progress)
+        )
+
+    def copytree(
+        self,
+        src: Url,
+        dst: Url,
+        overwrite: bool = False,
+        *,
+        dry_run: bool = False,
+        progress: OnProgress = None,
+        **options: Any,
+    ) -> Report:
+        """Copies a directory's contents into `dst`.
+
+        Without `overwrite`, a file that is already there must be identical. So a second run
+        finishes what a failed one began.
+        """
+        source, target = self._locate(src, options), self._locate(dst, options)
+        meter = Meter(progress)
+        return Mirror(source, target, meter, overwrite, not overwrite, dry_run=dry_run).run()
+
+    def sync(
+        self,
+        src: Url,
+        dst: Url,
+        delete: bool = False,
+        dry_run: bool = False,
+        include: Patterns = (),
+        exclude: Patterns = (),
+        *,
+        progress: OnProgress = None,
+        **options: Any,
+    ) -> Report:
+        """Makes `dst` hold what `src` holds, comparing contents and never dates.
+
+        Filters are `.gitignore` patterns. What they leave out is neither copied nor deleted.
+        """
+        source, target = self._locate(src, options), self._locate(dst, options)
+        selects, meter = selector(include, exclude), Meter(progress)
+        return Mirror(source, target, meter, True, True, delete, dry_run, selects=selects).run()
+
+    def transaction(self) -> Transaction:
+        """Holds back what is done through it until its `with` block ends without an exception."""
+        return Transaction(self._locate)
+
+    # Extras of object stores.
+
+    def presign(self, url: Url, expires_in: int = 3600, method: str = "GET", **options: Any) -> str:
+        """An HTTP URL that lets anyone `GET` or `PUT` the file for `expires_in` seconds."""
+        with (at := self._locate(url, options)):
+            return at.table.presign(at.path, method.upper(), expires_in)
+
+    def list_uploads(self, url: Url, **options: Any) -> list[Upload]:
+        """The unfinished uploads at or below a URL, such as a kill leaves. `path` is a URL."""
+        with (at := self._locate(url, options)):
+            found = at.table.list_uploads(at.path)
+            return [one._replace(path=at.url + one.path[len(at.path) :]) for one in found]
+
+    def abort_upload(self, upload: Upload, **options: Any) -> None:
+        """Discards an upload that `list_uploads` gave. Its writer, if alive, fails."""
+        with (at := self._locate(upload.path, options)):
+            at.table.abort_upload(upload._replace(path=at.path))
+
+    # The client itself.
+
+    def locate(self, url: Url, **options: Any) -> Location:
+        """The plugin's table and path for a URL, for bridges and for testing plugins."""
+        return self._locate(url, options)
+
+    def configure(self, prefix: Url | None = None, **options: Any) -> None:
+        """Sets options for everything, or for the URLs below a prefix. The longest one wins."""
+        self._resolver.configure(new_layer(None if prefix is None else str(prefix), options))
+
+    def flush_caches(self) -> None:
+        """Drops the cached blocks, and calls each loaded plugin's slot of this name."""
+        self._resolver.flush_caches()
+
+    def metrics(self) -> Metrics:
+        """Counts of requests, bytes, retries, hits and bytes held."""
+        return self._resolver.host.metrics()
+
+    def close(self) -> None:
+        """Joins the client's threads, and frees its cache and connections."""
+        self._resolver.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _twin, (self._resolver.configured,)
+
+    def __repr__(self) -> str:
+        names = sorted({name for layer in self._resolver.configured for name in layer.values})
+        return f"<tffs.Client{' with ' * bool(names)}{', '.join(names)}>"
+
+
+_OPEN_ARGUMENTS = {
+    "buffering",
+    "encoding",
+    "errors",
+    "newline",
+    "compression",
+    "atomic",
+    "if_version",
+}
+_twins: dict[str, Client] = {}
+
+
+def _twin(layers: list[Layer]) -> Client:
+    """An unpickled client. A worker gets one for all its tasks, with its connections and cache."""
+    key = repr(layers)
+    client = _twins.pop(key, None)
+    if client is None or client._resolver.closed or client._resolver.configured != layers:
+        client = Client()
+        for layer in layers:
+            client._resolver.configure(layer)
+    _twins[key] = client
+    if len(_twins) > MAX_TWINS:
+        _twins.pop(next(iter(_twins)), None)
+    return client

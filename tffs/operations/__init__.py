@@ -1,0 +1,1 @@
+"""What the calls do, in terms of locations, tables and streams."""

@@ -1,0 +1,1 @@
+"""The `io` objects that `open` returns."""

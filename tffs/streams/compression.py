@@ -1,0 +1,78 @@
+"""The compressed formats. Each library is imported at first use."""
+
+import io
+import sys
+from importlib import import_module
+from typing import IO, TYPE_CHECKING, Any, Protocol
+
+from tffs.errors import damaged
+from tffs.mounts.location import Location
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+# The module that reads a format; the module, the class and the arguments that write it.
+CODECS: dict[str, tuple[str, str, str, dict[str, int]]] = {
+    "gzip": ("gzip", "zlib", "compressobj", {"wbits": 31}),
+    "bz2": ("bz2", "bz2", "BZ2Compressor", {}),
+    "xz": ("lzma", "lzma", "LZMACompressor", {}),
+    "zstd": (_ZSTD, _ZSTD, "ZstdCompressor", {}),
+}
+EXTENSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd"}
+
+
+class Compressor(Protocol):
+    def compress(self, data: memoryview, /) -> bytes: ...
+
+    def flush(self) -> bytes: ...
+
+
+def new_compressor(codec: str) -> Compressor:
+    _, module, factory, arguments = CODECS[codec]
+    compressor: Compressor = getattr(import_module(module), factory)(**arguments)
+    return compressor
+
+
+class Decompressed(io.RawIOBase):
+    """The plain bytes of a compressed stream, which it owns."""
+
+    mode = "rb"
+
+    def __init__(self, stored: IO[bytes], codec: str, at: Location) -> None:
+        self._stored, self._codec, self._at = stored, codec, at
+        self.name = at.shown
+        self._plain = import_module(CODECS[codec][0]).open(stored, "rb")
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return self._stored.seekable()
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        return int(self._guarded(self._plain.readinto1, buffer))
+
+    def readall(self) -> bytes:
+        return bytes(self._guarded(self._plain.read))
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return int(self._guarded(self._plain.seek, offset, whence))
+
+    def tell(self) -> int:
+        return int(self._plain.tell())
+
+    def close(self) -> None:
+        with self._stored, self._plain:
+            super().close()
+
+    def _guarded(self, call: Any, *arguments: object) -> Any:
+        try:
+            return call(*arguments)
+        except (ValueError, TypeError, MemoryError):
+            raise
+        except Exception as error:  # each library has its own class, and only I/O has an errno
+            if getattr(error, "errno", None):
+                raise
+            message = f"Not whole {self._codec} data ({error}); compression=None reads it as it is"
+            raise self._at.blame(damaged(self._at.path, message)) from error

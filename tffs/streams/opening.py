@@ -1,0 +1,86 @@
+"""`open`: picks the slot for a mode, and stacks the layers on it."""
+
+import errno
+import io
+from contextlib import suppress
+from typing import IO, Any
+
+from tffs.cache.front import note_write
+from tffs.errors import changed, os_error, unsupported
+from tffs.mounts.location import Location
+from tffs.plugin import WritableFile
+from tffs.streams.modes import Mode
+from tffs.streams.readers import BUFFER_SIZE, layer_reader, open_raw
+from tffs.streams.writers import layer_writer
+
+
+def open_stream(at: Location, mode: Mode, if_version: str | None = None) -> IO[Any]:
+    with at:
+        if mode.updating:
+            return _open_for_update(at, mode)
+        if mode.action != "r":
+            codec = mode.codec_for(at.url)
+            return layer_writer(new_writer(at, mode, if_version), at, mode, codec)
+        raw, stat = open_raw(at)
+        if if_version is not None and stat.version != if_version:
+            raw.close()
+            if stat.version is None:
+                raise unsupported(at.path, "This file has no versions; leave out if_version")
+            raise changed(at.path)
+        return layer_reader(raw, stat.version, at, mode)
+
+
+def new_writer(at: Location, mode: Mode, if_version: str | None) -> WritableFile:
+    table, path = at.table, at.path
+    refuse_directory_name(at)
+    if mode.action == "a":
+        return table.new_appendable_file(path)
+    if not mode.atomic:
+        return table.new_in_place_file(path, mode.action == "x")
+    if if_version is not None:
+        return table.new_conditional_file(path, if_version)
+    if mode.action == "w":
+        return table.new_writable_file(path)
+    if table.abilities.remote and "new_conditional_file" in table.native:
+        # `close` decides, but the built-in fails at once, and so spares the caller the work.
+        with suppress(PermissionError):
+            if table.path_exists(path):
+                raise os_error(errno.EEXIST, path)
+    return table.new_conditional_file(path, None)
+
+
+def refuse_directory_name(at: Location) -> None:
+    if at.path[-1:] in ("/", ""):
+        raise os_error(errno.EISDIR, at.path)
+
+
+class _InPlace(io.IOBase):
+    """What is written in place cannot be taken back, so aborting only closes."""
+
+    version = None
+
+    def abort(self) -> None:
+        self.close()
+
+
+class _BinaryUpdater(io.BufferedRandom, _InPlace):
+    def flush(self) -> None:
+        super().flush()
+        note_write(None)
+
+
+class _TextUpdater(io.TextIOWrapper, _InPlace):
+    pass
+
+
+def _open_for_update(at: Location, mode: Mode) -> IO[Any]:
+    mode.codec_for(at.url)
+    raw = at.table.new_updatable_stream(at.path, mode.action + "+")
+    stream: Any = _BinaryUpdater(
+        raw, BUFFER_SIZE if mode.buffering in (-1, 1) else mode.buffering or 1
+    )
+    if not mode.binary:
+        stream = _TextUpdater(stream, mode.encoding, mode.errors, mode.newline, mode.buffering == 1)
+        stream.mode = mode.text
+    opened: IO[Any] = stream
+    return opened
