@@ -1,0 +1,189 @@
+"""The slots of the local plugin."""
+
+import errno
+import io
+import mmap
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from tffs.plugin import (
+    Abilities,
+    Entry,
+    Filesystem,
+    RandomAccessFile,
+    Stat,
+    WritableFile,
+    changed,
+    check_cancelled,
+    os_error,
+    unsupported,
+)
+from tffs_local import names
+from tffs_local.names import STAGING_PREFIX, is_staging
+from tffs_local.reading import LocalFile
+from tffs_local.stats import LocalEntry, as_stat
+from tffs_local.writing import InPlace, new_writer, open_in_place
+
+
+class LocalFilesystem(Filesystem):
+    abilities = Abilities(versions=True, remote=False, implied_directories=False)
+
+    def translate_name(self, url: str) -> str:
+        if url[0] in "fF" and url[:7].lower() == "file://":
+            path = url[7:].removeprefix("localhost") if url[7:17] == "localhost/" else url[7:]
+            if path[:1] != "/":
+                raise ValueError(
+                    f"{url!r} is ambiguous; write file:///absolute/path, or a bare path"
+                )
+            return path
+        # A write would otherwise make a directory named `~`, which is dangerous to remove.
+        if url[0] == "~" and url[1:2] in ("", "/") and not os.path.lexists("~"):
+            return os.path.expanduser(url)
+        return url
+
+    def canonical_name(self, path: str) -> str:
+        return os.path.realpath(path)
+
+    def local_path(self, path: str) -> str:
+        return path
+
+    def stat(self, path: str) -> Stat:
+        return as_stat(os.stat(path))
+
+    def new_random_access_file(self, path: str) -> RandomAccessFile:
+        return LocalFile(path)
+
+    def new_readable_stream(self, path: str) -> tuple[io.RawIOBase, Stat]:
+        file = io.FileIO(path)
+        return file, as_stat(os.fstat(file.fileno()))
+
+    def read_file(self, path: str) -> bytes:
+        with io.FileIO(path) as file:
+            return file.readall()
+
+    def new_read_only_memory_region_from_file(self, path: str) -> memoryview:
+        if not self.stat(path).size:  # empty, a pipe or in /proc: nothing to map
+            return memoryview(self.read_file(path))
+        with io.FileIO(path) as file:
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+    def new_writable_file(self, path: str) -> WritableFile:
+        return new_writer(path)
+
+    def new_conditional_file(self, path: str, version: str | None) -> WritableFile:
+        return new_writer(path, True, version)
+
+    def new_appendable_file(self, path: str) -> WritableFile:
+        return InPlace(open_in_place(path, "a"))
+
+    def new_in_place_file(self, path: str, exclusive: bool) -> WritableFile:
+        return InPlace(open_in_place(path, "x" if exclusive else "w"))
+
+    def new_updatable_stream(self, path: str, mode: str) -> io.RawIOBase:
+        return open_in_place(path, mode)
+
+    def get_children(self, path: str) -> Iterable[str]:
+        return [name for name in os.listdir(path) if name[0] != "." or not is_staging(name)]
+
+    def scan_children(self, path: str, prefix: str) -> Iterable[Entry]:
+        with os.scandir(path) as listed:
+            found = (
+                [entry for entry in listed if entry.name.startswith(prefix)] if prefix else listed
+            )
+            return [
+                LocalEntry(e)
+                for e in found
+                if STAGING_PREFIX not in e.name or not is_staging(e.name)
+            ]
+
+    def create_dir(self, path: str) -> None:
+        os.mkdir(path)
+
+    def delete_file(self, path: str) -> None:
+        try:
+            os.unlink(path)
+        except PermissionError as error:  # as macOS answers for a directory
+            if os.path.isdir(path) and not os.path.islink(path):
+                raise os_error(errno.EISDIR, path) from error
+            raise
+
+    def delete_dir(self, path: str) -> None:
+        try:
+            os.rmdir(path)
+        except OSError as error:
+            if error.errno == errno.ENOTEMPTY and not self.get_children(path):
+                message = "It holds an unfinished write; close the writer, or use rmtree"
+                raise os_error(errno.ENOTEMPTY, path, message) from error
+            raise
+
+    def delete_recursively(self, path: str, on_deleted: Callable[[str], None]) -> None:
+        top = path.rstrip("/") or "/"
+        if os.path.islink(top):
+            raise os_error(errno.ENOTDIR, path, "It is a link; use remove, or name its target")
+        if os.path.basename(top) in (".", ".."):
+            raise os_error(errno.EINVAL, path, "It ends in '.' or '..'; give the directory's name")
+        _empty(top, on_deleted)
+        os.rmdir(top)
+
+    def copy_file(self, src: str, dst: str, source: Stat, overwrite: bool) -> None:
+        with io.FileIO(src) as file:
+            before = os.fstat(file.fileno())
+            # A copy of a private file is private too.
+            writer = new_writer(dst, not overwrite, None, before.st_mode & 0o777 | 0o200)
+            try:
+                writer.append_file(file)
+                if source.version and as_stat(os.fstat(file.fileno()))[:2] != source[:2]:
+                    raise changed(src)
+                writer.close()
+            except BaseException:
+                writer.abort()
+                raise
+            finally:
+                writer.cleanup()
+
+    def rename_file(self, src: str, dst: str, source: Stat, overwrite: bool) -> None:
+        _rename(os.replace if overwrite else names.rename_exclusively, src, dst)
+        with suppress(FileNotFoundError):
+            # Between two hard links to one file, the system's rename does nothing.
+            left = os.lstat(src)
+            linked = left.st_nlink > 1 and os.path.samestat(left, os.lstat(dst))
+            if linked and src.casefold() != dst.casefold():
+                os.unlink(src)
+
+    def rename_dir(self, src: str, dst: str) -> None:
+        _rename(os.rename, src.rstrip("/"), dst.rstrip("/"))
+
+
+def _rename(rename: Callable[[str, str], None], src: str, dst: str) -> None:
+    names.make_parents(dst)
+    try:
+        rename(src, dst)
+    except OSError as error:
+        if error.errno == errno.EXDEV:
+            raise unsupported(dst, "It is on another disk") from error
+        raise
+
+
+def _empty(top: str, on_deleted: Callable[[str], None]) -> None:
+    def fail(error: OSError) -> None:
+        raise error
+
+    # By descriptor, so that a directory swapped for a link meanwhile is not entered.
+    for folder, folders, files, descriptor in os.fwalk(top, topdown=False, onerror=fail):
+        check_cancelled()
+        for name, delete in [*((n, os.unlink) for n in files), *((n, os.rmdir) for n in folders)]:
+            path = os.path.join(folder, name)
+            try:
+                try:
+                    delete(name, dir_fd=descriptor)
+                except NotADirectoryError:  # a link to a directory
+                    delete = os.unlink
+                    delete(name, dir_fd=descriptor)
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                error.filename = path
+                raise
+            if delete is os.unlink and not is_staging(name):
+                on_deleted(path[len(top) :].lstrip("/"))

@@ -1,0 +1,71 @@
+"""Gives files their names safely: parents, exclusive renames, and the lock for `if_version`."""
+
+import errno
+import fcntl
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from tffs.plugin import os_error
+
+STAGING_PREFIX = ".tffs-"
+is_staging = re.compile(r"\.tffs-[0-9a-f]{16}\.tmp").fullmatch
+LOCK_PATIENCE_S = 5.0  # a tffs writer holds the lock for microseconds
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EMLINK, errno.ENOSYS)
+
+
+def staging_name() -> str:
+    return f"{STAGING_PREFIX}{os.urandom(8).hex()}.tmp"
+
+
+def parent_of(path: str) -> str:
+    return os.path.dirname(path.rstrip("/")) or "."
+
+
+def make_parents(path: str) -> None:
+    try:
+        os.makedirs(parent_of(path), exist_ok=True)
+    except FileExistsError as error:
+        raise os_error(errno.ENOTDIR, path) from error
+
+
+def rename_exclusively(src: str, dst: str) -> None:
+    """Renames a file unless `dst` exists. A hard link makes the test and the change one step."""
+    try:
+        os.link(src, dst, follow_symlinks=False)
+    except OSError as error:
+        if error.errno not in _NO_HARD_LINKS:
+            raise
+        with locked_parent(dst, exclusive=True):
+            if os.path.lexists(dst):
+                raise os_error(errno.EEXIST, dst) from None
+            return os.rename(src, dst)
+    try:
+        return os.unlink(src)
+    except OSError:
+        os.unlink(dst)
+        raise
+
+
+@contextmanager
+def locked_parent(path: str, exclusive: bool) -> Iterator[None]:
+    """Conditional writers take the lock alone. The rest share it, and go on if there is none."""
+    with ExitStack() as undo:
+        with suppress(*(() if exclusive else (OSError,))):
+            descriptor = os.open(parent_of(path), os.O_RDONLY)
+            undo.callback(os.close, descriptor)
+            _lock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH, path)
+            # Closing would not free the lock while a forked child has the descriptor too.
+            undo.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
+        yield
+
+
+def _lock(descriptor: int, kind: int, path: str) -> None:
+    deadline = time.monotonic() + LOCK_PATIENCE_S
+    while time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            return fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+        time.sleep(0.001)
+    raise os_error(errno.ETIMEDOUT, path, "Another program keeps its directory locked; try later")
