@@ -1,0 +1,78 @@
+"""Copies that stay on the server."""
+
+import errno
+from contextlib import suppress
+
+from tffs.plugin import Stat, UnsupportedError, changed, clean_up
+from tffs_http.messages import BytesBody, Response
+from tffs_http.ranges import total_size
+from tffs_s3.api import Api, Call
+from tffs_s3.multipart import Multipart, copy_headers
+from tffs_s3.options import S3Options
+from tffs_s3.publishing import Condition, publish
+from tffs_s3.reading import head, pinned, stat_object
+from tffs_s3.replies import refusal_of, version_of
+from tffs_s3.writing import described_by, part_size_for
+
+# S3 allows 5 GB in one request, but copies it serially, and some stores are silent meanwhile.
+ONE_REQUEST_UP_TO = 256 << 20
+COPY_PART = 64 << 20
+
+
+def copy_object(
+    api: Api, options: S3Options, src: str, dst: str, source: Stat, overwrite: bool
+) -> None:
+    copy = _copy_whole if source.size <= ONE_REQUEST_UP_TO else _copy_in_parts
+    try:
+        if not overwrite:
+            with suppress(UnsupportedError):  # the core has looked, and that will have to do
+                return copy(api, options, src, dst, source, Condition.on(None))
+        return copy(api, options, src, dst, source, None)
+    except OSError as error:
+        # One reply serves for both ends, so ask which of them it was about.
+        if (
+            error.errno in (errno.ESTALE, errno.EEXIST, errno.ENOENT)
+            and refusal_of(error).code != "NoSuchBucket"
+        ):
+            with suppress(FileNotFoundError):
+                if stat_object(api, src).version == source.version:
+                    raise
+            raise changed(src) from error
+        raise
+
+
+def _description(api: Api, options: S3Options, src: str, source: Stat) -> dict[str, str]:
+    return described_by(head(api, src, pinned(source))) | options.content
+
+
+def _copy_whole(
+    api: Api, options: S3Options, src: str, dst: str, source: Stat, condition: Condition | None
+) -> None:
+    headers = copy_headers(api, src, source) | options.storage
+    if options.content:
+        headers |= _description(api, options, src, source) | {"x-amz-metadata-directive": "REPLACE"}
+
+    def is_ours(found: Response) -> bool:
+        return (
+            version_of(found.headers.get("etag")) == source.version
+            and total_size(found) == source.size
+        )
+
+    publish(
+        api, Call("PUT", dst, None, headers, BytesBody(), root="CopyObject"), condition, is_ours
+    )
+
+
+def _copy_in_parts(
+    api: Api, options: S3Options, src: str, dst: str, source: Stat, condition: Condition | None
+) -> None:
+    headers = _description(api, options, src, source) | options.storage
+    part_size = part_size_for(source.size, options.part_size or COPY_PART)
+    upload = Multipart(api, dst, headers, condition, with_crc=False)
+    try:
+        for start in range(0, source.size, part_size):
+            upload.copy(src, source, start, min(start + part_size, source.size))
+        upload.complete()
+    except BaseException:
+        clean_up(upload.abort)
+        raise

@@ -1,0 +1,43 @@
+"""Offers each request to botocore's built-in `before-send` hooks, where `moto.mock_aws` sits."""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from tffs_http.messages import Request, Response
+from tffs_s3.signing import as_botocore_request
+
+
+@lru_cache(maxsize=1)
+def _hooks(_registered: int) -> list[Callable[..., Any]]:
+    handlers = sys.modules["botocore.handlers"].BUILTIN_HANDLERS
+    return [hook[1] for hook in handlers if hook[0] in ("before-send", "before-send.s3")]
+
+
+def intercept(request: Request, bucket: str, target: str) -> Response | None:
+    """A mock's reply, or None if the request is for the network. `target` follows the bucket."""
+    for hook in _hooks(len(sys.modules["botocore.handlers"].BUILTIN_HANDLERS)):
+        # moto leaves its hook in place, switched off, and the body would be copied for nothing.
+        if getattr(hook, "enabled", True):
+            for reply in filter(None, _ask(hook, request, f"{bucket}{target}")):
+                return _as_response(reply, request)
+    return None
+
+
+def _ask(hook: Callable[..., Any], request: Request, path: str) -> Iterator[Any]:
+    # moto knows only AWS's addresses. A test must not reach a store that an option names.
+    for url in (request.url, f"https://s3.amazonaws.com/{path}"):
+        prepared = as_botocore_request(request, url, with_body=True).prepare()
+        yield hook(event_name="before-send.s3", request=prepared)
+
+
+def _as_response(reply: Any, request: Request) -> Response:
+    headers = {name.lower(): str(value) for name, value in reply.headers.items()}
+    response = Response(reply.status_code, headers)
+    body = b"" if request.method == "HEAD" else reply.content
+    if take := request.receiver and request.receiver(response):
+        take(body)
+    else:
+        response.body = body
+    return response

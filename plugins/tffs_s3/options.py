@@ -1,0 +1,119 @@
+"""The options of the S3 plugin, and the headers that follow from them."""
+
+import base64
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from tffs.plugin import option
+
+MIN_PART, MAX_PART = 5 << 20, 5 << 30
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_ENDPOINT = re.compile(r"https?://[^\s/@?#]+(/[^\s?#]*)?", re.IGNORECASE)
+_CONTENT_HEADERS = ("content_type", "content_encoding", "content_disposition", "cache_control")
+
+
+@dataclass(frozen=True)
+class S3Options:
+    """What is left as None comes from the standard AWS variables and files."""
+
+    endpoint_url: str | None = None
+    profile: str | None = None
+    region: str | None = None
+    anonymous: bool = False
+    access_key_id: str | None = option(None, secret=True)
+    secret_access_key: str | None = option(None, secret=True)
+    session_token: str | None = option(None, secret=True)
+    addressing_style: str | None = None
+    ca_bundle: str | None = None
+    verify: bool = True
+    proxy: str | None = option(None, secret=True)
+    connect_timeout: float = 5.0
+    read_timeout: float = 15.0
+    requester_pays: bool = False
+    expected_bucket_owner: str | None = None
+    sse_customer_key: bytes | str | None = option(None, secret=True)
+    part_size: int | None = option(None, per_file=True, size=True)
+    sse: str | None = option(None, per_file=True)
+    sse_kms_key_id: str | None = option(None, per_file=True)
+    storage_class: str | None = option(None, per_file=True)
+    acl: str | None = option(None, per_file=True)
+    content_type: str | None = option(None, per_file=True)
+    content_encoding: str | None = option(None, per_file=True)
+    content_disposition: str | None = option(None, per_file=True)
+    cache_control: str | None = option(None, per_file=True)
+    metadata: dict[str, str] | None = option(None, per_file=True)
+
+    def __post_init__(self) -> None:
+        if self.endpoint_url is not None:
+            clean_endpoint(self.endpoint_url)
+        if self.addressing_style not in (None, "auto", "path", "virtual"):
+            raise ValueError("addressing_style must be 'auto', 'path' or 'virtual'")
+        if self.part_size is not None and not MIN_PART <= self.part_size <= MAX_PART:
+            raise ValueError("part_size must be from 5MiB to 5GiB, as S3 demands")
+        if not (self.connect_timeout > 0 and self.read_timeout > 0):
+            raise ValueError("connect_timeout and read_timeout must be above 0")
+        headers = self.always | self.content | self.storage | self.customer_key
+        for name, value in headers.items():
+            is_text = isinstance(value, str) and value.isascii() and value.isprintable()
+            if not (is_text and _HEADER_NAME.fullmatch(name)):
+                raise ValueError(f"The header {name!r} must be printable ASCII text; encode it")
+
+    @cached_property
+    def always(self) -> dict[str, str]:
+        """For every request."""
+        return _present({
+            "x-amz-request-payer": "requester" if self.requester_pays else None,
+            "x-amz-expected-bucket-owner": self.expected_bucket_owner,
+        })  # fmt: skip
+
+    @cached_property
+    def content(self) -> dict[str, str]:
+        """What describes a new object."""
+        standard = {name.replace("_", "-"): getattr(self, name) for name in _CONTENT_HEADERS}
+        own = {f"x-amz-meta-{name}".lower(): text for name, text in (self.metadata or {}).items()}
+        return _present(standard) | own
+
+    @cached_property
+    def storage(self) -> dict[str, str]:
+        """How a new object is kept."""
+        return _present({
+            "x-amz-server-side-encryption": self.sse or (self.sse_kms_key_id and "aws:kms"),
+            "x-amz-server-side-encryption-aws-kms-key-id": self.sse_kms_key_id,
+            "x-amz-storage-class": self.storage_class,
+            "x-amz-acl": self.acl,
+        })  # fmt: skip
+
+    @cached_property
+    def customer_key(self) -> dict[str, str]:
+        """For every request that touches an object's bytes, under SSE-C."""
+        key = self.sse_customer_key
+        if key is None:
+            return {}
+        if isinstance(key, str):
+            key = base64.b64decode(key) if len(key) == 44 else key.encode()
+        if len(key) != 32:
+            raise ValueError("sse_customer_key must be 32 bytes, or their base64 text")
+        prefix = "x-amz-server-side-encryption-customer-"
+        return {
+            prefix + "algorithm": "AES256",
+            prefix + "key": to_base64(key),
+            prefix + "key-md5": to_base64(hashlib.md5(key, usedforsecurity=False).digest()),
+        }
+
+
+def clean_endpoint(url: str) -> str:
+    if not _ENDPOINT.fullmatch(url.strip()):
+        raise ValueError(
+            "The S3 endpoint must look like https://host or http://host:9000, with no password"
+        )
+    return url.strip().rstrip("/")
+
+
+def to_base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _present(headers: dict[str, str | None]) -> dict[str, str]:
+    return {name: value for name, value in headers.items() if value is not None}

@@ -1,0 +1,108 @@
+"""The requests that make an object visible: their conditions, checksums and lost replies."""
+
+import errno
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from tffs.plugin import changed, os_error, unsupported
+from tffs_http.messages import Body, Response
+from tffs_s3.api import Api, Call
+from tffs_s3.checksums import digest_of
+from tffs_s3.options import to_base64
+from tffs_s3.reading import head, stat_object
+from tffs_s3.replies import refusal_of, version_of
+
+TOKEN = "x-amz-meta-tffs-write"
+
+
+class Condition(NamedTuple):
+    """Publish only over `version`, or over nothing if that is None."""
+
+    version: str | None
+    token: str
+    """Stored with the object. After a lost reply, it tells this write from a rival's."""
+
+    @classmethod
+    def on(cls, version: str | None) -> "Condition":
+        if version is not None and not (version.isascii() and version.isprintable()):
+            raise ValueError(f"{version!r} is not a version; take one from stat() or a file")
+        return cls(version, os.urandom(12).hex())
+
+    @property
+    def header(self) -> dict[str, str]:
+        return {"if-none-match": "*"} if self.version is None else {"if-match": f'"{self.version}"'}
+
+
+def publish(
+    api: Api, call: Call, condition: Condition | None, is_ours: Callable[[Response], bool]
+) -> Response:
+    """Sends a PUT, a Complete or a copy. The reply may be that of a HEAD that found it done."""
+    path = call.path
+    call.interruptible = False
+    if condition:
+        call.headers = {**call.headers, **condition.header}
+    try:
+        # Some stores take If-Match on a missing key, or on Complete, as met.
+        if condition and condition.version and stat_object(api, path).version != condition.version:
+            raise changed(path)
+        return api.send(call)
+    except OSError as error:
+        refusal = refusal_of(error)
+        if call.lost_replies and (error.errno == errno.ESTALE or refusal.code == "NoSuchUpload"):
+            try:
+                with suppress(FileNotFoundError):
+                    if is_ours(found := head(api, path)):
+                        return found
+            except PermissionError:
+                message = "A reply was lost, so it may or may not have been written; check it"
+                raise os_error(errno.EIO, path, message) from error
+        if not condition or refusal.code == "NoSuchBucket":
+            raise
+        if error.errno == errno.ENOTSUP:
+            raise unsupported(path, "This store has no conditional writes; use mode 'w'") from error
+        if condition.version is None and error.errno == errno.ESTALE:
+            raise os_error(errno.EEXIST, path) from error
+        if condition.version and (error.errno == errno.ENOENT or refusal.status == 409):
+            raise changed(path) from error
+        raise
+
+
+def checksum_headers(body: Body, crc: bool, md5: bool) -> dict[str, str]:
+    headers = {"x-amz-checksum-crc32": to_base64(digest_of("crc32", body))} if crc else {}
+    return headers | ({"content-md5": to_base64(digest_of("md5", body))} if md5 else {})
+
+
+def may_refuse_crc(error: OSError) -> bool:
+    """Whether a request may have failed only because the store knows no newer checksums."""
+    return (
+        error.errno in (errno.EINVAL, errno.ENOTSUP)
+        or refusal_of(error).code == "XAmzContentSHA256Mismatch"
+    )
+
+
+def put(
+    api: Api, path: str, body: Body, headers: dict[str, str], condition: Condition | None
+) -> str | None:
+    """Writes an object in one request, and returns its version."""
+    headers = headers | api.options.customer_key | ({TOKEN: condition.token} if condition else {})
+
+    def send(crc: bool, md5: bool) -> Response:
+        call = Call("PUT", path, None, headers | checksum_headers(body, crc, md5), body)
+        return publish(
+            api, call, condition, lambda found: found.headers.get(TOKEN) == headers.get(TOKEN, "")
+        )
+
+    # Until the store has shown that it checks a CRC, an MD5 goes along.
+    takes_crc = api.takes_crc
+    try:
+        response = send(crc=takes_crc is not False, md5=not takes_crc)
+        if takes_crc is None and "x-amz-checksum-crc32" in response.headers:
+            api.takes_crc = True
+    except OSError as error:
+        if takes_crc is not None or not may_refuse_crc(error):
+            raise
+        response = send(crc=False, md5=True)
+        api.takes_crc = False
+    return version_of(response.headers.get("etag"))

@@ -1,0 +1,203 @@
+"""Opens objects with a ranged GET, reads them pinned to their ETag, and finds their checksums."""
+
+import errno
+from contextlib import suppress
+from functools import partial
+
+from tffs.plugin import Checksum, RandomAccessFile, Stat, changed, damaged, os_error, transient
+from tffs_http.messages import Response
+from tffs_http.ranges import RangeReceiver, total_size
+from tffs_s3 import checksums
+from tffs_s3.api import Api, Call
+from tffs_s3.replies import refusal_of, stat_of, version_of
+
+_WITH_CHECKSUM = {"x-amz-checksum-mode": "ENABLED"}
+
+
+def head(api: Api, path: str, headers: dict[str, str] | None = None, part: int = 0) -> Response:
+    query = {"partNumber": str(part)} if part else None
+    call = Call("HEAD", path, query, api.options.customer_key | (headers or {}))
+    try:
+        return api.send(call)
+    except OSError as error:
+        if refusal_of(error).status != 400 or part:
+            raise
+    # The reply to HEAD has no body to name the cause, such as an expired token. A GET's has.
+    receiver = RangeReceiver(path, 0, 1)
+    api.send(
+        Call(
+            "GET",
+            path,
+            None,
+            {**call.headers, "range": receiver.header},
+            receiver=receiver,
+            also_fine=(416,),
+        )
+    )
+    return api.send(call)
+
+
+def stat_object(api: Api, path: str) -> Stat:
+    response = head(api, path)
+    return stat_of(response, total_size(response) or 0)
+
+
+def pinned(stat: Stat) -> dict[str, str]:
+    return {"if-match": f'"{stat.version}"'} if stat.version else {}
+
+
+class S3File(RandomAccessFile):
+    def __init__(self, api: Api, path: str, stat: Stat) -> None:
+        self._api, self._path, self.stat = api, path, stat
+
+    def read(self, offset: int, buffer: memoryview) -> int:
+        size = min(len(buffer), self.stat.size - offset)
+        receiver = RangeReceiver(self._path, offset, size, buffer, self._check)
+        try:
+            while receiver.filled < size:
+                self._api.host.retry(partial(self._get_more, receiver))
+        except FileNotFoundError as error:
+            raise changed(self._path) from error
+        return receiver.filled
+
+    def read_tail(self, offset: int) -> memoryview:
+        """The bytes from `offset` on. No checksum covers a range, so two reads must agree."""
+        previous = None
+        for _ in range(4):
+            tail = bytearray(self.stat.size - offset)
+            self.read(offset, memoryview(tail))
+            guess = (
+                None
+                if offset
+                else checksums.from_etag(self.stat.version or "", len(tail), len(tail) or 1)
+            )
+            if tail == previous or (guess and _matches(guess, memoryview(tail))):
+                return memoryview(tail)
+            previous = tail
+        raise damaged(self._path)
+
+    def _get_more(self, receiver: RangeReceiver) -> None:
+        before = receiver.filled
+        headers = {**self._api.options.customer_key, **pinned(self.stat), "range": receiver.header}
+        call = Call("GET", self._path, None, headers, receiver=receiver)
+        receiver.progress(partial(self._api.attempt, call))
+        if receiver.filled == before:
+            raise _no_bytes(self._path)
+
+    def _check(self, response: Response) -> None:
+        version = version_of(response.headers.get("etag"))
+        if self.stat.version and not version:
+            raise _no_bytes(self._path)
+        if version != self.stat.version:  # not every store heeds If-Match
+            raise changed(self._path)
+
+
+def _no_bytes(path: str) -> OSError:
+    return transient(os_error(errno.EIO, path, "The server's reply lacked the object; try again"))
+
+
+def open_object(
+    api: Api, path: str, offset: int, size: int, held: Stat | None
+) -> tuple[S3File, bytes]:
+    headers = api.options.customer_key | _WITH_CHECKSUM
+    if held and held.version:
+        headers["if-none-match"] = f'"{held.version}"'
+
+    def attempt() -> tuple[Stat, bytes]:
+        receiver = RangeReceiver(path, offset, size)
+        call = Call(
+            "GET",
+            path,
+            None,
+            {**headers, "range": receiver.header},
+            receiver=receiver,
+            also_fine=(304, 416),
+        )
+        replies: list[Response] = []
+        receiver.progress(lambda: replies.append(api.attempt(call)))
+        response = receiver.response or replies[0]
+        if held and response.status == 304:
+            return held._replace(mtime_ns=stat_of(response, 0).mtime_ns or held.mtime_ns), b""
+        total = total_size(response)
+        if total is None:  # an empty object has no first byte
+            return stat_object(api, path), b""
+        if "etag" not in response.headers:
+            raise _no_bytes(path)
+        stat, data = stat_of(response, total), b"".join(receiver.pieces)
+        if data and len(data) == total:
+            _verify(api, path, stat, response, data)
+        return stat, data
+
+    stat, data = api.host.retry(attempt)
+    return S3File(api, path, stat), data
+
+
+def _verify(api: Api, path: str, stat: Stat, response: Response, data: bytes) -> None:
+    """Checks a whole small object, with no further request unless there is doubt."""
+    checksum = (
+        _from_reply(api, path, stat, response) if checksums.offered(response.headers) else None
+    )
+    guess = None if checksum else checksums.from_etag(stat.version or "", stat.size, stat.size)
+    if guess and _matches(guess, data):
+        return
+    try:
+        checksum = checksum or stored_checksum(api, path, stat)
+    except OSError as error:
+        raise transient(error) if error.errno == errno.ESTALE else error from None
+    if checksum:
+        is_whole = _matches(checksum, data) or not checksum.is_binding()
+    elif guess and not _is_encrypted(response):
+        # Either the bytes or the guess is wrong. The same bytes twice over say that the guess is.
+        again = memoryview(bytearray(stat.size))
+        S3File(api, path, stat).read(0, again)
+        is_whole = bytes(again) == data
+    else:
+        return
+    if not is_whole:
+        raise transient(damaged(path), attempts=3)
+
+
+def _is_encrypted(response: Response) -> bool:
+    kind = response.headers.get("x-amz-server-side-encryption", "")
+    return "kms" in kind or "x-amz-server-side-encryption-customer-algorithm" in response.headers
+
+
+def _matches(checksum: Checksum, data: bytes | memoryview) -> bool:
+    hasher = checksum.new_hasher()
+    hasher.update(data)
+    return hasher.digest() == checksum.value
+
+
+def stored_checksum(api: Api, path: str, stat: Stat) -> Checksum | None:
+    try:
+        response = head(api, path, pinned(stat) | _WITH_CHECKSUM)
+    except FileNotFoundError as error:
+        raise changed(path) from error
+    except OSError as error:
+        if refusal_of(error).status in (400, 403, 501):  # the store, or its key, gives none
+            return None
+        raise
+    if version_of(response.headers.get("etag")) != stat.version:
+        raise changed(path)
+    return _from_reply(api, path, stat, response)
+
+
+def _from_reply(api: Api, path: str, stat: Stat, response: Response) -> Checksum | None:
+    offer = checksums.offered(response.headers)
+    if offer is None:
+        return None
+    algorithm, value, parts = offer
+    if parts <= 1:
+        return checksums.as_checksum(algorithm, value, stat.size * parts, lambda: True)
+
+    def size_of(part: int) -> int:
+        return int(head(api, path, pinned(stat), part).headers.get("content-length", 0))
+
+    def parts_are_equal() -> bool:
+        return all(size == part_size for size in api.host.executor.map(size_of, range(2, parts)))
+
+    with suppress(OSError):  # not every store describes parts
+        part_size = size_of(1)
+        if part_size and -(-stat.size // part_size) == parts:
+            return checksums.as_checksum(algorithm, value, part_size, parts_are_equal)
+    return None

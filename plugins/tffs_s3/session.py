@@ -1,0 +1,149 @@
+"""Credentials, regions and endpoints, as boto3 finds them."""
+
+import errno
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from tffs.plugin import os_error, transient
+from tffs_http.messages import Link, proxy_for
+from tffs_s3.options import S3Options, clean_endpoint
+
+# A change to one of these, as a test fixture or a key rotation makes, starts a new session.
+_WATCHED = ("AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
+
+
+def environment() -> list[str | None]:
+    return list(map(os.environ.get, _WATCHED))
+
+
+class Route(NamedTuple):
+    """Where a bucket is. `url` has no slash at its end."""
+
+    url: str
+    region: str
+    link: Link
+
+
+class Session:
+    """Made at the first request, since importing boto3 takes longer than most local jobs."""
+
+    def __init__(self, options: S3Options, path: str) -> None:
+        import boto3.session
+        import botocore.session
+        from botocore.configprovider import ConfiguredEndpointProvider
+
+        self.environment = environment()
+        self._options = options
+        self._lock = threading.RLock()  # a boto3 session is not safe to share
+        self._routes: dict[str, Route] = {}
+        self._clients: dict[tuple[str, bool], Any] = {}
+        self._credentials: Any = None
+        with _translated(path):
+            self._core = core = botocore.session.Session(profile=options.profile)
+            self._boto = boto3.session.Session(
+                options.access_key_id,
+                options.secret_access_key,
+                options.session_token,
+                botocore_session=core,
+            )
+            # botocore ignores AWS_REGION, which the AWS CLI and the other SDKs put first.
+            region = options.region or os.environ.get("AWS_REGION") or self._boto.region_name
+            self.region: str = region or "us-east-1"
+            endpoint = options.endpoint_url
+            if not endpoint and not core.get_config_variable("ignore_configured_endpoint_urls"):
+                found = ConfiguredEndpointProvider(core.full_config, core.get_scoped_config(), "s3")
+                endpoint = found.provide()
+            self.endpoint = clean_endpoint(endpoint) if endpoint else None
+            configured = (core.get_config_variable("s3") or {}).get("addressing_style")
+            self._style = options.addressing_style or configured
+
+    def credentials(self, path: str) -> Any:
+        """Keys that are good now, or None for anonymous access."""
+        if self._options.anonymous:
+            return None
+        with _translated(path):
+            if self._credentials is None:
+                with self._lock:
+                    self._credentials = self._boto.get_credentials()
+            if self._credentials is None:
+                message = (
+                    "No AWS credentials were found; set AWS_PROFILE or AWS_ACCESS_KEY_ID, or for "
+                    "a public bucket pass anonymous=True (--no-sign-request)"
+                )
+                raise os_error(errno.EACCES, path, message)
+            return self._credentials.get_frozen_credentials()
+
+    def route(self, bucket: str, region: str | None = None) -> Route:
+        """The bucket's route. Giving a region moves it there for good."""
+        route = None if region else self._routes.get(bucket)
+        if route is None:
+            with self._lock, _translated(bucket):
+                url = self._url_of(bucket, region or self.region)
+                route = self._routes[bucket] = Route(url, region or self.region, self._link_to(url))
+        return route
+
+    def presign(
+        self, path: str, operation: str, parameters: dict[str, str], expires_in: int
+    ) -> str:
+        signed = self.credentials(path) is not None
+        with self._lock, _translated(path):
+            client = self._client(self.route(parameters["Bucket"]).region, signed)
+            return str(client.generate_presigned_url(operation, parameters, expires_in))
+
+    def _url_of(self, bucket: str, region: str) -> str:
+        # botocore's rules come to just this for a custom endpoint, and take 120 ms to load.
+        if self.endpoint and self._style != "virtual":
+            return f"{self.endpoint}/{bucket}".rstrip("/")
+        operation, parameters = (
+            ("head_bucket", {"Bucket": bucket}) if bucket else ("list_buckets", {})
+        )
+        return str(
+            self._client(region, False).generate_presigned_url(operation, parameters)
+        ).rstrip("/")
+
+    def _client(self, region: str, signed: bool) -> Any:
+        from botocore import UNSIGNED
+        from botocore.config import Config
+
+        if (region, signed) not in self._clients:
+            style = self._style or ("path" if self.endpoint else "virtual")
+            config = Config(
+                signature_version="s3v4" if signed else UNSIGNED, s3={"addressing_style": style}
+            )
+            self._clients[region, signed] = self._boto.client(
+                "s3", region, endpoint_url=self.endpoint, config=config
+            )
+        return self._clients[region, signed]
+
+    def _link_to(self, url: str) -> Link:
+        from botocore.httpsession import get_cert_path
+
+        options = self._options
+        bundle = options.ca_bundle or self._core.get_config_variable("ca_bundle")
+        bundle = get_cert_path(bundle or os.environ.get("REQUESTS_CA_BUNDLE") or True)
+        proxy = proxy_for(url) if options.proxy is None else options.proxy
+        timeouts = options.connect_timeout, options.read_timeout
+        return Link(os.path.expanduser(bundle), options.verify, proxy, *timeouts)
+
+
+@contextmanager
+def _translated(path: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        from botocore import exceptions
+
+        if isinstance(error, exceptions.ProfileNotFound | exceptions.InvalidRegionError):
+            raise ValueError(
+                f"{error}; check the options, and AWS_PROFILE and AWS_REGION"
+            ) from error
+        if isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError):
+            message = f"Cannot reach the source of the AWS credentials ({error}); try again"
+            raise transient(os_error(errno.ECONNREFUSED, path, message), attempts=2) from error
+        if isinstance(error, exceptions.BotoCoreError | exceptions.ClientError | RuntimeError):
+            message = f"The AWS configuration did not work ({error}); mend it, or log in again"
+            raise os_error(errno.EACCES, path, message) from error
+        raise

@@ -1,0 +1,133 @@
+"""Writers: one PUT for a small object, and parts in the background for a large one."""
+
+from tffs.plugin import WritableFile, changed, clean_up
+from tffs_http.messages import Response
+from tffs_http.ranges import total_size
+from tffs_s3 import multipart
+from tffs_s3.api import Api
+from tffs_s3.multipart import Multipart
+from tffs_s3.options import MAX_PART, S3Options
+from tffs_s3.publishing import TOKEN, Condition, put
+from tffs_s3.reading import S3File, head
+from tffs_s3.replies import stat_of
+
+DEFAULT_PART = 8 << 20
+_DESCRIPTIVE = (
+    "content-type",
+    "content-encoding",
+    "content-language",
+    "content-disposition",
+    "cache-control",
+    "expires",
+)
+_KEPT_AS = (
+    "x-amz-storage-class",
+    "x-amz-server-side-encryption",
+    "x-amz-server-side-encryption-aws-kms-key-id",
+)
+
+
+def part_size_for(size: int, least: int) -> int:
+    """Equal parts for a known size, using at most half of the part numbers."""
+    return min(max(least, -(-size // (multipart.MAX_PARTS // 2))), MAX_PART)
+
+
+def described_by(response: Response) -> dict[str, str]:
+    """The headers that describe an object, to be given to its successor."""
+    return {
+        name: value
+        for name, value in response.headers.items()
+        if name in _DESCRIPTIVE or (name.startswith("x-amz-meta-") and name != TOKEN)
+    }
+
+
+class S3Writer(WritableFile):
+    def __init__(
+        self, api: Api, options: S3Options, path: str, condition: Condition | None
+    ) -> None:
+        self._api, self._path, self._condition = api, path, condition
+        self._headers = options.content | options.storage
+        self._part_size = options.part_size or DEFAULT_PART
+        self._may_grow = options.part_size is None
+        self._spool = api.host.new_spool()
+        self._upload: Multipart | None = None
+        self._size = 0
+
+    def expect(self, size: int) -> None:
+        if self._upload is None:
+            self._part_size = part_size_for(size, self._part_size)
+
+    def append(self, data: memoryview) -> None:
+        self._size += len(data)
+        while data:
+            if len(self._spool) == self._part_size:
+                self._send_part()
+            count = self._part_size - len(self._spool)
+            self._spool.append(data[:count])
+            data = data[count:]
+
+    def tell(self) -> int:
+        return self._size
+
+    def close(self) -> str | None:
+        if self._upload is None:
+            return put(self._api, self._path, self._spool, self._headers, self._condition)
+        if self._spool:
+            self._send_part()
+        return self._upload.complete()
+
+    def abort(self) -> None:
+        self._spool.close()
+        if self._upload:
+            self._upload.abort()
+
+    def cleanup(self) -> None:
+        self._spool.close()
+
+    def _begin(self, with_crc: bool) -> Multipart:
+        self._upload = Multipart(self._api, self._path, self._headers, self._condition, with_crc)
+        return self._upload
+
+    def _send_part(self) -> None:
+        upload = self._upload or self._begin(with_crc=True)
+        upload.send(self._spool)
+        self._spool = self._api.host.new_spool()
+        # Parts stay equal, as some stores demand, through half of the numbers (39 GiB). Then
+        # they double ten times, which reaches 6 TiB.
+        beyond, step = (
+            len(upload.parts) - multipart.MAX_PARTS // 2,
+            max(multipart.MAX_PARTS // 20, 1),
+        )
+        if self._may_grow and beyond > 0 and (beyond - 1) % step == 0:
+            self._part_size = min(self._part_size * 2, MAX_PART)
+
+
+class S3Appender(S3Writer):
+    """Rewrites the object if it is unchanged. Its whole parts are copied on the server."""
+
+    def __init__(self, api: Api, options: S3Options, path: str) -> None:
+        super().__init__(api, options, path, Condition.on(None))
+        try:
+            found = head(api, path)
+        except FileNotFoundError:
+            return
+        old = stat_of(found, total_size(found) or 0)
+        self._condition = Condition.on(old.version)
+        kept = {name: found.headers[name] for name in _KEPT_AS if name in found.headers}
+        self._headers = described_by(found) | ({} if options.storage else kept) | self._headers
+        self.expect(old.size)
+        self._size = copied = old.size - old.size % self._part_size
+        try:
+            for start in range(0, copied, self._part_size):
+                upload = self._upload or self._begin(with_crc=False)
+                upload.copy(path, old, start, start + self._part_size)
+            self.append(S3File(api, path, old).read_tail(copied))
+        except BaseException:
+            clean_up(self.abort)
+            raise
+
+    def close(self) -> str | None:
+        try:
+            return super().close()
+        except FileExistsError as error:
+            raise changed(self._path) from error

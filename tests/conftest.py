@@ -1,0 +1,152 @@
+"""Servers, clients and an environment that can reach nothing but loopback."""
+
+import os
+import shutil
+import uuid
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import tffs
+from tests.support import servers
+
+for name in [
+    name
+    for name in os.environ
+    if name.upper().endswith("_PROXY") or name.startswith(("AWS_", "TFFS_"))
+]:
+    del os.environ[name]
+os.environ.update(
+    AWS_ACCESS_KEY_ID=servers.ACCESS_KEY,
+    AWS_SECRET_ACCESS_KEY=servers.SECRET_KEY,
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    TFFS_CONFIG=os.devnull,
+)
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+_admin_of = cache(servers.boto_client)
+
+
+@dataclass
+class Bucket:
+    """A new, empty bucket. `admin` is a boto3 client for its server."""
+
+    name: str
+    endpoint: str
+    admin: Any
+
+    @property
+    def url(self):
+        return f"s3://{self.name}"
+
+    def put(self, key, data=b"", **extra):
+        self.admin.put_object(Bucket=self.name, Key=key, Body=data, **extra)
+
+    def get(self, key):
+        return self.admin.get_object(Bucket=self.name, Key=key)["Body"].read()
+
+    def head(self, key, **extra):
+        return self.admin.head_object(Bucket=self.name, Key=key, **extra)
+
+    def keys(self):
+        pages = self.admin.get_paginator("list_objects_v2").paginate(Bucket=self.name)
+        return [entry["Key"] for page in pages for entry in page.get("Contents", [])]
+
+    def uploads(self):
+        return self.admin.list_multipart_uploads(Bucket=self.name).get("Uploads", [])
+
+
+@pytest.fixture(scope="session")
+def moto_endpoint():
+    with servers.moto_server() as endpoint:
+        yield endpoint
+
+
+@pytest.fixture(scope="session")
+def needs_minio():
+    if not shutil.which("minio"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("minio is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def minio_endpoint(needs_minio, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("minio")
+    with servers.minio_server(folder) as endpoint:
+        yield endpoint
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def new_bucket(request, monkeypatch):
+    """Makes a bucket on "moto" or "minio", and points `AWS_ENDPOINT_URL` at that server."""
+
+    def make(server):
+        endpoint = request.getfixturevalue(f"{server}_endpoint")
+        made = Bucket(f"b-{uuid.uuid4().hex[:12]}", endpoint, _admin_of(endpoint))
+        made.admin.create_bucket(Bucket=made.name)
+        monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
+        return made
+
+    return make
+
+
+@pytest.fixture
+def moto(new_bucket):
+    return new_bucket("moto")
+
+
+@pytest.fixture
+def minio(new_bucket):
+    return new_bucket("minio")
+
+
+@pytest.fixture(params=["moto", "minio"])
+def bucket(request, new_bucket):
+    """A bucket on each server."""
+    return new_bucket(request.param)
+
+
+@pytest.fixture
+def new_root(new_bucket, tmp_path_factory):
+    """Makes an empty directory on "local", "memory", "moto" or "minio", and gives its URL."""
+    in_memory = []
+
+    def make(backend):
+        if backend == "local":
+            return str(tmp_path_factory.mktemp("root"))
+        if backend == "memory":
+            in_memory.append(f"mem://{uuid.uuid4().hex}")
+            tffs.mkdir(in_memory[-1])
+            return in_memory[-1]
+        return new_bucket(backend).url
+
+    yield make
+    for url in filter(tffs.exists, in_memory):
+        tffs.rmtree(url)
+
+
+@pytest.fixture(params=["local", "memory", "moto", "minio"])
+def root(request, new_root):
+    """An empty directory on each backend."""
+    return new_root(request.param)
+
+
+@pytest.fixture
+def client():
+    """A client with default options, and counters at zero."""
+    with tffs.Client() as made:
+        yield made

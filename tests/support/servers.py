@@ -1,0 +1,83 @@
+"""S3 servers on loopback, each in a process of its own."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import boto3
+
+ACCESS_KEY, SECRET_KEY = "tffs-test-access", "tffs-test-secret"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(command, port, env=None):
+    """Runs a server until the block ends, entering it once the port is open."""
+    process = subprocess.Popen(
+        command, env=os.environ | (env or {}), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    try:
+        wait_until(lambda: _accepts(port, process))
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _accepts(port, process):
+    assert process.poll() is None, f"{process.args} ended at once"
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wait_until(condition, timeout=60):
+    """Polls for something that no event announces."""
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+
+
+@contextmanager
+def moto_server():
+    port = free_port()
+    with serving([sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)], port):
+        yield f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def minio_server(folder, ca_bundle=None, env=None):
+    """Speaks TLS if `folder/certs` holds `public.crt` and `private.key`, signed by `ca_bundle`."""
+    port = free_port()
+    command = ["minio", "server", f"{folder}/data", "--quiet", "--address", f"127.0.0.1:{port}"]
+    settings = {
+        "MINIO_ROOT_USER": ACCESS_KEY,
+        "MINIO_ROOT_PASSWORD": SECRET_KEY,
+        "MINIO_BROWSER": "off",
+        "MINIO_UPDATE": "off",
+    }
+    with serving([*command, "--certs-dir", f"{folder}/certs"], port, settings | (env or {})):
+        endpoint = f"{'https' if ca_bundle else 'http'}://127.0.0.1:{port}"
+        admin = boto_client(endpoint, verify=ca_bundle)
+        wait_until(lambda: _is_ready(admin))
+        yield endpoint
+
+
+def _is_ready(admin):
+    try:
+        return "Buckets" in admin.list_buckets()
+    except admin.exceptions.ClientError:
+        return False
+
+
+def boto_client(endpoint, **arguments):
+    """An independent client, to prepare and to inspect what tffs sees."""
+    session = boto3.Session(ACCESS_KEY, SECRET_KEY, region_name="us-east-1")
+    return session.client("s3", endpoint_url=endpoint, **arguments)
