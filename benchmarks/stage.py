@@ -1,0 +1,57 @@
+"""MinIO behind the slow link, and the environment that points every library at it."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import tffs
+from benchmarks.link import Link, slow_link
+from tests.support import servers
+
+BUCKET = "bench"
+URL = f"s3://{BUCKET}"
+
+
+@dataclass
+class Stage:
+    link: Link
+    folder: Path
+    """Scratch space, in RAM where there is such a disk, so that no result measures the disk."""
+    direct: tffs.Client
+    """Reaches the server without the link, to prepare and check."""
+    scale: float
+
+    def scaled(self, count: int) -> int:
+        return max(round(count * self.scale), 1)
+
+
+@contextmanager
+def set_up(delay_s: float, tls: bool, scale: float) -> Iterator[Stage]:
+    in_ram = "/dev/shm" if os.path.isdir("/dev/shm") else None
+    for name in [name for name in os.environ if name.startswith(("AWS_", "TFFS_"))]:
+        del os.environ[name]
+    with tempfile.TemporaryDirectory(dir=in_ram) as folder:
+        bundle = _certificate(Path(folder)) if tls else None
+        with (
+            servers.minio_server(folder, bundle) as endpoint,
+            slow_link(endpoint, delay_s) as link,
+        ):
+            os.environ.update(
+                AWS_ACCESS_KEY_ID=servers.ACCESS_KEY,
+                AWS_SECRET_ACCESS_KEY=servers.SECRET_KEY,
+                AWS_REGION="us-east-1",
+                AWS_DEFAULT_REGION="us-east-1",
+                AWS_ENDPOINT_URL=link.endpoint,
+                AWS_EC2_METADATA_DISABLED="true",
+                AWS_CONFIG_FILE=os.devnull,
+                TFFS_CONFIG=os.devnull,
+                NO_PROXY="127.0.0.1",
+                **({"AWS_CA_BUNDLE": bundle, "SSL_CERT_FILE": bundle} if bundle else {}),
+            )
+            servers.boto_client(endpoint, verify=bundle).create_bucket(Bucket=BUCKET)
+            with tffs.Client(endpoint_url=endpoint, cache=False) as direct:
+                direct.write_bytes(f"{URL}/warm", b"up")
+                yield Stage(link, Path(folder), direct, scale)

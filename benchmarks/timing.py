@@ -1,0 +1,65 @@
+"""Runs one contender on one workload, in a process of its own."""
+
+import multiprocessing
+import statistics
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+from benchmarks.link import Link, Traffic
+
+RUNS = 5
+ENOUGH_S = 2.5  # no further run begins after this much has been timed
+TIME_LIMIT_S = 20.0
+
+
+class Result(NamedTuple):
+    seconds: float
+    """The median run."""
+    answer: object
+    traffic: Traffic
+    peak_mb: int
+
+
+def peak_mb() -> int:
+    # `getrusage` would include the parent's peak from before `exec`.
+    with open("/proc/self/status") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 // 10**6
+
+
+def _run(make: Callable[[], Any], job: Callable[[Any], object], link: Link, reply: Connection) -> None:
+    try:
+        contender = make()
+        times: list[float] = []
+        while len(times) < RUNS and (sum(times) < ENOUGH_S or (len(times) < 3 and times[-1] < ENOUGH_S)):
+            contender.forget()
+            contender.read("warm")  # imports, credentials and a first connection are not the race
+            before, start = link.traffic(), time.perf_counter()
+            answer = job(contender)
+            times.append(time.perf_counter() - start)
+        reply.send(Result(statistics.median(times), answer, link.traffic().since(before), peak_mb()))
+    except NotImplementedError:
+        reply.send("no such call")
+    except Exception as error:
+        reply.send(f"failed: {error!r:.60}")
+
+
+def measure(
+    make: Callable[[], Any], job: Callable[[Any], object], link: Link, limit_s: float = TIME_LIMIT_S
+) -> Result | str:
+    """The result, or the reason that there is none."""
+    context = multiprocessing.get_context("spawn")
+    answer, reply = context.Pipe(duplex=False)
+    process = context.Process(target=_run, args=(make, job, link, reply))
+    process.start()
+    try:
+        return answer.recv() if answer.poll(limit_s) else f"over {limit_s:g} s"
+    finally:
+        process.kill()
+        process.join()
+
+
+def table(heads: list[str], rows: list[list[object]]) -> str:
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines) + "\n"
