@@ -15,13 +15,13 @@ from tffs.plugin import (
     Stat,
     WritableFile,
     changed,
-    check_cancelled,
     os_error,
     unsupported,
 )
 from tffs_local import names
 from tffs_local.names import STAGING_PREFIX, is_staging
 from tffs_local.reading import LocalFile
+from tffs_local.removing import remove_tree
 from tffs_local.stats import LocalEntry, as_stat
 from tffs_local.writing import InPlace, new_writer, open_in_place
 
@@ -118,13 +118,7 @@ class LocalFilesystem(Filesystem):
             raise
 
     def delete_recursively(self, path: str, on_deleted: Callable[[str], None]) -> None:
-        top = path.rstrip("/") or "/"
-        if os.path.islink(top):
-            raise os_error(errno.ENOTDIR, path, "It is a link; use remove, or name its target")
-        if os.path.basename(top) in (".", ".."):
-            raise os_error(errno.EINVAL, path, "It ends in '.' or '..'; give the directory's name")
-        _empty(top, on_deleted)
-        os.rmdir(top)
+        remove_tree(path, on_deleted)
 
     def copy_file(self, src: str, dst: str, source: Stat, overwrite: bool) -> None:
         with io.FileIO(src) as file:
@@ -156,34 +150,10 @@ class LocalFilesystem(Filesystem):
 
 
 def _rename(rename: Callable[[str, str], None], src: str, dst: str) -> None:
-    names.make_parents(dst)
     try:
-        rename(src, dst)
+        with names.new_parents(dst):
+            rename(src, dst)
     except OSError as error:
         if error.errno == errno.EXDEV:
             raise unsupported(dst, "It is on another disk") from error
         raise
-
-
-def _empty(top: str, on_deleted: Callable[[str], None]) -> None:
-    def fail(error: OSError) -> None:
-        raise error
-
-    # By descriptor, so that a directory swapped for a link meanwhile is not entered.
-    for folder, folders, files, descriptor in os.fwalk(top, topdown=False, onerror=fail):
-        check_cancelled()
-        for name, delete in [*((n, os.unlink) for n in files), *((n, os.rmdir) for n in folders)]:
-            path = os.path.join(folder, name)
-            try:
-                try:
-                    delete(name, dir_fd=descriptor)
-                except NotADirectoryError:  # a link to a directory
-                    delete = os.unlink
-                    delete(name, dir_fd=descriptor)
-            except FileNotFoundError:
-                continue
-            except OSError as error:
-                error.filename = path
-                raise
-            if delete is os.unlink and not is_staging(name):
-                on_deleted(path[len(top) :].lstrip("/"))

@@ -24,11 +24,29 @@ def parent_of(path: str) -> str:
     return os.path.dirname(path.rstrip("/")) or "."
 
 
-def make_parents(path: str) -> None:
+def missing_parents(path: str) -> list[str]:
+    """The directories above a path that do not exist, nearest first."""
+    missing = []
+    while not os.path.lexists(folder := parent_of(path)) and folder != path:
+        missing.append(path := folder)
+    return missing
+
+
+@contextmanager
+def new_parents(path: str) -> Iterator[None]:
+    """Makes the missing directories above a path, and takes them back if the block fails."""
+    missing = missing_parents(path)
     try:
-        os.makedirs(parent_of(path), exist_ok=True)
-    except FileExistsError as error:
-        raise os_error(errno.ENOTDIR, path) from error
+        try:
+            os.makedirs(parent_of(path), exist_ok=True)
+        except FileExistsError as error:
+            raise os_error(errno.ENOTDIR, path) from error
+        yield
+    except BaseException:
+        for folder in missing:
+            with suppress(OSError):  # another writer may have filled it
+                os.rmdir(folder)
+        raise
 
 
 def rename_exclusively(src: str, dst: str) -> None:
@@ -45,8 +63,9 @@ def rename_exclusively(src: str, dst: str) -> None:
     try:
         return os.unlink(src)
     except OSError:
-        os.unlink(dst)
-        raise
+        if os.lstat(dst).st_nlink > 1:  # otherwise `src` has gone, and this is its only name
+            os.unlink(dst)
+            raise
 
 
 @contextmanager

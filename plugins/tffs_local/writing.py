@@ -6,16 +6,17 @@ import os
 import re
 import sys
 import time
-from contextlib import suppress
-from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
+from contextlib import nullcontext, suppress
+from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from tffs.plugin import WritableFile, changed, check_cancelled, os_error
-from tffs_local import names
+from tffs_local import names, permissions
 from tffs_local.stats import as_stat
 
 COPY_STEP = 64 << 20  # between chances to be interrupted
+MAX_LINKS = 40  # in a chain, as on Linux
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/[^/]+/fd/\d+")
-_NO_STAGING = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.EXDEV)
+_NO_STAGING = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.EXDEV, errno.EROFS, errno.ENOENT)
 
 
 class InPlace(WritableFile):
@@ -80,18 +81,20 @@ class Staged(InPlace):
         self._old, self._conditional, self._version = old, conditional, version
         self._synced = False
         # Missing parents appear with the file, so until then it waits in the nearest ancestor.
-        folder = self._parent = names.parent_of(target)
-        while old is None and not os.path.lexists(folder):
-            folder = names.parent_of(folder)
-        self._needs_parents = folder != self._parent
+        self._missing = [] if old else names.missing_parents(target)
+        folder = names.parent_of(self._missing[-1] if self._missing else target)
         self._staging = os.path.join(folder, names.staging_name())
         # Until it has the old file's owner, only its maker may read it.
         mode = old.st_mode & 0o600 if old else mode
         try:
             descriptor = os.open(self._staging, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
-        except OSError as error:
-            raise self._explained(error) from error
-        super().__init__(io.FileIO(descriptor, "w"))
+            super().__init__(io.FileIO(descriptor, "w"))
+        except BaseException as error:
+            with suppress(OSError):
+                self.abort()
+            if isinstance(error, OSError):
+                raise self._explained(error) from error
+            raise
 
     def sync(self) -> None:
         os.fsync(self.fileno())
@@ -99,17 +102,17 @@ class Staged(InPlace):
 
     def close(self) -> str | None:
         descriptor = self.fileno()
-        if self._old:
-            self._inherit(self._old)
+        with suppress(PermissionError):  # some mounts keep their own times
+            # Finer than the kernel's clock, so that no two writes share a version.
+            os.utime(descriptor, ns=(now := time.time_ns(), now))
+        if old := self._replaced():
+            permissions.inherit(descriptor, self._target, old)
             if not self._synced:
                 self.sync()
-        # Finer than the kernel's clock, so that no two writes share a version.
-        os.utime(descriptor, ns=(now := time.time_ns(), now))
         os.close(os.dup(descriptor))  # a network mount reports a failed write at close
-        if self._needs_parents:
-            names.make_parents(self._target)
         try:
-            return self._rename()
+            with names.new_parents(self._target) if self._missing else nullcontext():
+                return self._rename()
         except OSError as error:
             raise self._explained(error) from error
 
@@ -122,27 +125,17 @@ class Staged(InPlace):
             names.rename_exclusively(self._staging, self._target)
             return as_stat(os.fstat(self.fileno())).version
         with names.locked_parent(self._target, exclusive=self._conditional):
-            if self._conditional and _version_of(self._target) != self._version:
+            if self._conditional and not _has_version(_stat_or_none(self._target), self._version):
                 raise changed(self._target)
             os.replace(self._staging, self._target)
             return as_stat(os.fstat(self.fileno())).version
 
-    def _inherit(self, old: os.stat_result) -> None:
-        descriptor, mode = self.fileno(), S_IMODE(old.st_mode)
-        try:
-            os.fchown(descriptor, old.st_uid, old.st_gid)
-        except OSError:
-            try:
-                os.fchown(descriptor, -1, old.st_gid)
-            except OSError:  # another group must not gain what the old one was allowed
-                mode &= ~0o070 | (mode & 0o007) << 3
-        if sys.platform == "linux":
-            with suppress(OSError):  # an access list may be what keeps the file private
-                for name in os.listxattr(self._target):
-                    if name.startswith(("user.", "system.posix_acl")):
-                        os.setxattr(descriptor, name, os.getxattr(self._target, name))
-        with suppress(PermissionError):  # some mounts have no modes
-            os.fchmod(descriptor, mode)
+    def _replaced(self) -> os.stat_result | None:
+        """The old file as it is now: it may have been made, or made private, since `open`."""
+        if self._conditional and self._version is None:
+            return None
+        now = _stat_or_none(self._target)
+        return now if now and S_ISREG(now.st_mode) else self._old
 
     def _explained(self, error: OSError) -> OSError:
         if self._old and error.errno in _NO_STAGING:
@@ -153,10 +146,15 @@ class Staged(InPlace):
         return os_error(error.errno or errno.EIO, self._target, error.strerror)
 
 
-def _version_of(path: str) -> str | None:
-    with suppress(FileNotFoundError):
-        return as_stat(os.stat(path)).version
-    return None
+def _stat_or_none(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except FileNotFoundError:
+        return None
+
+
+def _has_version(found: os.stat_result | None, version: str | None) -> bool:
+    return found is not None and as_stat(found).version == version
 
 
 def open_in_place(path: str, mode: str) -> io.FileIO:
@@ -165,8 +163,8 @@ def open_in_place(path: str, mode: str) -> io.FileIO:
     except FileNotFoundError:
         if mode[0] == "r":
             raise
-    names.make_parents(path)
-    return io.FileIO(path, mode)
+    with names.new_parents(path):
+        return io.FileIO(path, mode)
 
 
 def new_writer(
@@ -183,11 +181,10 @@ def new_writer(
         # Opening it anew must not cut what a shell's `>>` has kept.
         return InPlace(io.FileIO(path, "a"))
     if old and S_ISLNK(old.st_mode):
-        target = os.path.realpath(path)
-        old = os.stat(target) if os.path.lexists(target) else None
+        target, old = os.path.realpath(path), _stat_or_none(path)
     if old and S_ISDIR(old.st_mode):
         raise os_error(errno.EISDIR, path)
-    if version is not None and (old is None or as_stat(old).version != version):
+    if version is not None and not _has_version(old, version):
         raise changed(path)
     if old and not S_ISREG(old.st_mode):
         return InPlace(io.FileIO(path, "w"))
@@ -197,6 +194,9 @@ def new_writer(
 
 
 def _leads_to_descriptor(path: str, found: os.stat_result) -> bool:
-    if S_ISLNK(found.st_mode) and _DESCRIPTOR.fullmatch(os.readlink(path)):
-        return True
-    return bool(_DESCRIPTOR.fullmatch(os.path.abspath(path)))
+    path = os.path.abspath(path)
+    for _ in range(MAX_LINKS if S_ISLNK(found.st_mode) else 0):
+        if _DESCRIPTOR.fullmatch(path) or not os.path.islink(path):
+            break
+        path = os.path.normpath(os.path.join(os.path.dirname(path), os.readlink(path)))
+    return bool(_DESCRIPTOR.fullmatch(path))

@@ -75,10 +75,11 @@ class MemoryAppender(MemoryWriter):
 
 
 class Updater(io.BytesIO):
-    """A file open in a `+` mode. Others see its changes once it is closed."""
+    """A file open in a `+` mode. Others see its changes once it is flushed or closed."""
 
     def __init__(self, path: str, mode: str) -> None:
         self._path, self._appending, self._dirty = path, mode[0] == "a", False
+        vars(self).update(name="mem://" + path, mode=f"{mode[0]}b+")
         with STORE.lock:
             if mode[0] == "x" and path in STORE.nodes:
                 raise os_error(errno.EEXIST, path)
@@ -97,11 +98,17 @@ class Updater(io.BytesIO):
         self._dirty = True
         return _resize(self, self.tell() if size is None else size)
 
-    def close(self) -> None:
-        if self._dirty and not self.closed:
+    def flush(self) -> None:
+        if self._dirty:
+            self._dirty = False
             with STORE.lock:
                 STORE.write(self._path, self.getvalue())
-        super().close()
+
+    def close(self) -> None:
+        try:
+            self.flush()
+        finally:
+            super().close()
 
 
 def _resize(buffer: io.BytesIO, size: int) -> int:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 
 from tffs.errors import changed, os_error
@@ -14,11 +15,13 @@ from tffs.plugin import Spool
 from tffs.vtable.table import Vtable
 from tffs.vtable.writing import publish, same_version
 
+FILES_AT_ONCE = 32
+
 
 def commit(changes: list[Change]) -> None:
     report = Report()
     tokens: dict[Vtable, object] = {}
-    with report.finishing():
+    with report.finishing(rerun=False):
         try:
             # In a fixed order, as a plugin's transaction may hold a lock.
             for store in sorted({change.at.mount.store for change in changes}, key=id):
@@ -27,9 +30,7 @@ def commit(changes: list[Change]) -> None:
                 with change.at:
                     store = change.at.mount.store
                     store.add_to_transaction(change.at.path, tokens[store])
-                    if not store.abilities.remote or change.exclusive or change.if_version:
-                        _check(change)
-            _apply(changes, report)
+            _Commit(changes, report).apply()
             for store in list(tokens):
                 store.end_transaction(tokens[store])
                 store.forget_transaction(tokens.pop(store))
@@ -48,76 +49,104 @@ def _is_atomic(change: Change) -> bool:
     return "start_transaction" in change.at.table.native
 
 
-def _check(change: Change) -> None:
-    """Finds, before anything is applied, what would make a change fail."""
-    now, path = files.stat_if_visible(change.at), change.at.path
-    if now and change.exclusive:
-        raise os_error(errno.EEXIST, path)
-    if now and now.is_dir:
-        raise os_error(errno.EISDIR, path)
-    if change.if_version and (now is None or now.version != change.if_version):
-        raise changed(path)
+class _Commit:
+    """Checks all, writes, then deletes."""
 
+    def __init__(self, changes: list[Change], report: Report) -> None:
+        self._changes, self._report = changes, report
+        self._deletes = [change for change in changes if change.content is None]
+        self._writes: dict[Hashable, Change] = {
+            change.at.identity(): change for change in changes if change.content is not None
+        }
+        # For each write that is a move, the file that it reads.
+        self._sources = {
+            key: change.content.at.identity()
+            for key, change in self._writes.items()
+            if isinstance(change.content, Original)
+        }
+        # A plugin's transaction belongs to this thread, and may lock all others out.
+        self._share = 0 if any(map(_is_atomic, changes)) else 1 / FILES_AT_ONCE
 
-def _apply(changes: list[Change], report: Report) -> None:
-    writes = [change for change in changes if change.content is not None]
-    deletes = [change for change in changes if change.content is None]
-    # A file that moves away while another takes its name is first put aside, under a name that
-    # an error can give. Otherwise a failure in between would lose it.
-    overwritten = {change.at.identity() for change in writes}
-    for index, change in enumerate(writes):
-        if isinstance(change.content, Original) and change.content.at.identity() in overwritten:
-            aside = _put_aside(change.content)
-            report.copied.append(aside.at.shown)
-            writes[index] = change._replace(content=aside)
-            deletes.append(Change(aside.at, None))
+    def apply(self) -> None:
+        self._each(_check, self._changes)
+        while self._writes:
+            ready = self._ready() or self._break_cycle()
+            self._each(self._write, [self._writes.pop(key) for key in ready])
+        self._each(self._delete, self._deletes)
 
-    def write(change: Change) -> None:
-        _write(change)
-        report.copied.append(change.at.shown)
+    def _ready(self) -> list[Hashable]:
+        """The writes that replace no file which a move has yet to read."""
+        needed = {source for key, source in self._sources.items() if key in self._writes}
+        ready = [key for key in self._writes if key not in needed]
+        # The file written last appears last, so it can mark the others as complete.
+        last = next(reversed(self._writes))
+        return [key for key in ready if key != last] or ready
 
-    def delete(change: Change) -> None:
+    def _break_cycle(self) -> list[Hashable]:
+        """Files that swap names: one is first copied aside, under a name that an error gives."""
+        key = next(iter(self._writes))
+        original = self._writes[key].content
+        assert isinstance(original, Original)
+        at, suffix = original.at, f".{os.urandom(4).hex()}.moving"
+        aside = Location(at.mount, at.path + suffix, at.url + suffix)
+        self._write(Change(aside, original))
+        self._writes[key] = self._writes[key]._replace(content=Original(aside, files.stat(aside)))
+        self._deletes.append(Change(aside, None))
+        del self._sources[key]
+        return self._ready()
+
+    def _each(self, job: Callable[[Change], None], changes: list[Change]) -> None:
+        def share(change: Change) -> float:
+            return self._share if change.at.table.abilities.remote else 0
+
+        if changes:
+            changes[0].at.table.host.executor.run_all(job, changes, share)
+
+    def _write(self, change: Change) -> None:
+        at, content = change.at, change.content
+        with files.changing(at):
+            if isinstance(content, Original):
+                overwrite = not change.exclusive
+                transfer(content.at, at, content.stat, overwrite, Meter(None), moving=True)
+            elif content is not None:
+                _publish(change, content)
+        self._report.copied.append(at.shown)
+
+    def _delete(self, change: Change) -> None:
         with files.changing(change.at), suppress(FileNotFoundError):
             if change.moved:
                 change.at.table.delete_unchanged(change.at.path, change.moved)
             else:
                 change.at.table.delete_file(change.at.path)
-        report.deleted.append(change.at.shown)
-
-    def share(change: Change) -> float:  # a plugin's transaction belongs to this thread
-        return 1 / 32 if change.at.table.abilities.remote and not _is_atomic(change) else 0
-
-    # The file written last appears last, so it can mark the others as complete.
-    for job, group in ((write, writes[:-1]), (write, writes[-1:]), (delete, deletes)):
-        if group:
-            group[0].at.table.host.executor.run_all(job, group, share)
+        self._report.deleted.append(change.at.shown)
 
 
-def _put_aside(original: Original) -> Original:
-    at, suffix = original.at, f".{os.urandom(4).hex()}.moving"
-    aside = Location(at.mount, at.path + suffix, at.url + suffix)
-    _copy(original, aside, overwrite=True)
-    with aside:
-        return Original(aside, aside.table.stat(aside.path))
-
-
-def _copy(original: Original, dst: Location, overwrite: bool) -> None:
-    with original.at:
-        if not same_version(original.at.table.stat(original.at.path), original.stat):
-            raise changed(original.at.path)
-    transfer(original.at, dst, original.stat, overwrite, Meter(None), moving=True)
-
-
-def _write(change: Change) -> None:
+def _check(change: Change) -> None:
+    """Finds, before anything is applied, what would make a change fail."""
     at, content = change.at, change.content
-    with files.changing(at):
-        if isinstance(content, Original):
-            _copy(content, at, overwrite=not change.exclusive)
-        elif isinstance(content, Spool):
-            conditional = change.exclusive or change.if_version
-            if conditional and "new_conditional_file" in at.table.native:
-                writer = at.table.new_conditional_file(at.path, change.if_version)
-            else:
-                writer = at.table.new_writable_file(at.path)
-            writer.expect(len(content))
-            publish(at.table, writer, content)
+    if isinstance(content, Original):
+        now = files.stat_if_visible(content.at)
+        if not now or not same_version(now, content.stat):
+            raise content.at.blame(changed(content.at.path))
+    if at.table.abilities.remote and not (change.exclusive or change.if_version):
+        return
+    with at:
+        now = None
+        with suppress(FileNotFoundError, PermissionError):
+            now = at.table.stat(at.path)
+        if now and change.exclusive:
+            raise os_error(errno.EEXIST, at.path)
+        if now and now.is_dir:
+            raise os_error(errno.EISDIR, at.path)
+        if change.if_version and (now is None or now.version != change.if_version):
+            raise changed(at.path)
+
+
+def _publish(change: Change, content: Spool) -> None:
+    table, path = change.at.table, change.at.path
+    if (change.exclusive or change.if_version) and "new_conditional_file" in table.native:
+        writer = table.new_conditional_file(path, change.if_version)
+    else:
+        writer = table.new_writable_file(path)
+    writer.expect(len(content))
+    publish(table, writer, content)

@@ -1,13 +1,13 @@
 """Copies and moves one file, within a store or between two."""
 
 import errno
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 
 from tffs.cache.front import note_write
 from tffs.errors import IntegrityError, UnsupportedError, changed, os_error
 from tffs.mounts.location import Location
-from tffs.operations import files
+from tffs.operations import disk, files
 from tffs.operations.reports import Meter
 from tffs.plugin import Stat
 from tffs.streams.opening import refuse_directory_name
@@ -38,37 +38,53 @@ def transfer(
     src: Location, dst: Location, source: Stat, overwrite: bool, meter: Meter, moving: bool = False
 ) -> Stat:
     """Copies a file whose destination has been checked. Returns the version that was copied."""
-    opened, counted = [source], 0
+    try:
+        if src.mount.store is dst.mount.store and "copy_file" in dst.table.native:
+            with between(src, dst):
+                dst.table.copy_file(src.path, dst.path, source, overwrite)
+            copied, counted = source, 0
+        else:
+            copied, counted = _stream(src, dst, source.size, overwrite, meter, moving)
+    finally:
+        note_write(dst.path)
+    if moving:
+        disk.make_durable(dst)
+    size = max(counted, copied.size)  # a pipe has no size, and a file may have grown
+    meter.add(files_done=1, bytes_done=size - counted, bytes_total=size - source.size)
+    return copied
+
+
+def _stream(
+    src: Location, dst: Location, size: int, overwrite: bool, meter: Meter, sync: bool
+) -> tuple[Stat, int]:
+    """Copies through this process. Returns the version read, and the bytes told to the meter."""
+    opened: list[Stat] = []
+    counted = 0
 
     def pieces() -> Pieces:
         nonlocal counted
+        position = 0
         with closing(read_through(src, opened.append)) as read:
             for piece in read:
                 yield piece
-                counted += len(piece)
-                meter.add(bytes_done=len(piece))
+                position += len(piece)
+                if position > counted:  # a second attempt counts nothing twice
+                    meter.add(bytes_done=position - counted)
+                    counted = position
 
+    with dst:
+        try:
+            write_copy(dst.table, dst.path, pieces, size, overwrite, sync)
+        except IntegrityError:
+            write_copy(dst.table, dst.path, pieces, size, overwrite, sync)
+    return opened[-1], counted
+
+
+@contextmanager
+def between(src: Location, dst: Location) -> Iterator[None]:
+    """Surrounds a slot that takes two paths, and names the right one in an error."""
     try:
-        # A local copy is not synced to disk, which is too little before its source is deleted.
-        on_server = not moving or dst.table.abilities.remote
-        if on_server and src.mount.store is dst.mount.store and "copy_file" in dst.table.native:
-            between(src, dst, lambda: dst.table.copy_file(src.path, dst.path, source, overwrite))
-        else:
-            with dst:
-                try:
-                    write_copy(dst.table, dst.path, pieces, source.size, overwrite, moving)
-                except IntegrityError:
-                    write_copy(dst.table, dst.path, pieces, source.size, overwrite, moving)
-    finally:
-        note_write(dst.path)
-    meter.add(files_done=1, bytes_done=source.size - counted)
-    return opened[-1]
-
-
-def between(src: Location, dst: Location, call: Callable[[], None]) -> None:
-    """Calls a slot that takes two paths, and names the right one in an error."""
-    try:
-        call()
+        yield
     except OSError as error:
         (src if error.filename == src.path and not error.filename2 else dst).blame(error)
         raise
@@ -101,26 +117,18 @@ def copy(src: Location, dst: Location, overwrite: bool, meter: Meter) -> None:
 def move(src: Location, dst: Location, source: Stat, overwrite: bool, meter: Meter) -> None:
     if not check_destination(src, dst, overwrite):
         return
-    refuse_read_only(src)
     meter.add(files_total=1, bytes_total=source.size)
     with files.changing(src):
-        if src.mount.store is dst.mount.store:
-            # Unsupported here means another disk, which takes a copy.
-            with suppress(UnsupportedError):
-                try:
-                    between(
-                        src,
-                        dst,
-                        lambda: dst.table.rename_file(src.path, dst.path, source, overwrite),
-                    )
-                finally:
-                    note_write(dst.path)
-                meter.add(files_done=1, bytes_done=source.size)
-                return
-        src.table.delete_unchanged(src.path, transfer(src, dst, source, overwrite, meter, True))
+        if src.mount.store is dst.mount.store and _renamed(src, dst, source, overwrite):
+            meter.add(files_done=1, bytes_done=source.size)
+        else:
+            copied = transfer(src, dst, source, overwrite, meter, moving=True)
+            src.table.delete_unchanged(src.path, copied)
 
 
-def refuse_read_only(src: Location) -> None:
-    if "delete_file" not in src.table.native:
-        with src:
-            src.table.delete_file(src.path)
+def _renamed(src: Location, dst: Location, source: Stat, overwrite: bool) -> bool:
+    """False if the store cannot do it, as between two disks."""
+    with suppress(UnsupportedError), files.changing(dst), between(src, dst):
+        dst.table.rename_file(src.path, dst.path, source, overwrite)
+        return True
+    return False

@@ -126,7 +126,7 @@ def find(at: Location) -> Generator[str, None, None]:
     with at:
         try:
             for entry in at.table.scan_tree(at.path):
-                if not entry.is_dir:
+                if not (entry.is_dir or entry.is_special):
                     yield base + entry.name
         except NotADirectoryError:
             if at.table.stat(at.path).is_dir:

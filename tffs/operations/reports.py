@@ -59,13 +59,14 @@ class Report:
     bytes_copied: int = 0
 
     @contextmanager
-    def finishing(self) -> Iterator[None]:
+    def finishing(self, rerun: bool = True) -> Iterator[None]:
         """Sorts the names, and makes an error say how far the call got."""
         try:
             yield
         except OSError as error:
             if "report" not in vars(error) and (self.copied or self.deleted or self.not_done):
-                error.strerror = f"{error.strerror} ({self._summary()}; run it again to finish)"
+                advice = "; run it again to finish" if rerun else ""
+                error.strerror = f"{error.strerror} ({self._summary()}{advice})"
             vars(error)["report"] = self
             raise
         finally:

@@ -1,14 +1,14 @@
 """What a transaction holds back: new contents in spools, and files that are to move or go."""
 
-import io
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+import errno
+from collections.abc import Hashable
+from typing import NamedTuple
 
+from tffs.errors import os_error, unsupported
 from tffs.mounts.location import Location
-from tffs.plugin import Spool, Stat, WritableFile
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
+from tffs.operations import disk, files
+from tffs.plugin import Spool, Stat
+from tffs.streams.opening import refuse_directory_name
 
 
 class Original(NamedTuple):
@@ -30,38 +30,68 @@ class Change(NamedTuple):
     """For a name that a move empties: the version that may be deleted."""
 
 
-class StagedWriter(WritableFile):
-    """Publishes only to its transaction."""
+class Stage:
+    """The last change to each file, in the order made, laid over what the backends hold."""
 
-    def __init__(self, spool: Spool, on_close: Callable[[Spool], None]) -> None:
-        self._spool, self._on_close = spool, on_close
+    def __init__(self) -> None:
+        self._changes: dict[Hashable, Change] = {}
 
-    def append(self, data: memoryview) -> None:
-        self._spool.append(data)
+    def changes(self) -> list[Change]:
+        return list(self._changes.values())
 
-    def tell(self) -> int:
-        return len(self._spool)
+    def change_to(self, at: Location) -> Change | None:
+        return self._changes.get(at.identity())
 
-    def close(self) -> None:
-        self._on_close(self._spool)
+    def content(self, at: Location) -> Spool | Original | None:
+        """What a name holds, as the transaction sees it."""
+        if change := self.change_to(at):
+            return change.content
+        stat = files.stat_if_visible(at)
+        if stat and stat.is_dir:
+            raise at.blame(os_error(errno.EISDIR, at.path, "A transaction takes files; name each"))
+        return Original(at, stat) if stat else None
 
-    def abort(self) -> None:
-        self._spool.close()
+    def existing(self, at: Location) -> Spool | Original:
+        content = self.content(at)
+        if content is None:
+            if not self.change_to(at):
+                files.stat(at)  # says whether it is absent or denied
+            raise at.blame(os_error(errno.ENOENT, at.path))
+        return content
 
+    def record(self, change: Change) -> None:
+        """A name's conditions are about the backend, so those of its first change go on."""
+        key = change.at.identity()
+        if earlier := self._changes.pop(key, None):
+            if earlier.exclusive and change.content is None:
+                return  # made and removed; a file that appears there is someone else's
+            version = earlier.if_version or change.if_version
+            change = change._replace(exclusive=earlier.exclusive, if_version=version)
+        self._changes[key] = change
 
-class StagedStream(io.RawIOBase):
-    """Reads a spool from start to end."""
+    def remove(self, at: Location) -> None:
+        self._removable(at)
+        self.record(Change(at, None))
 
-    def __init__(self, spool: Spool) -> None:
-        self._pieces = (piece for piece in spool if piece)
-        self._rest = memoryview(b"")
+    def rename(self, src: Location, dst: Location, overwrite: bool) -> None:
+        content = self._removable(src)
+        with dst:
+            refuse_directory_name(dst)
+            dst.table.require("new_writable_file", dst.path)
+            if not overwrite and self.content(dst) is not None:
+                raise os_error(errno.EEXIST, dst.path)
+        if src.identity() == dst.identity():
+            return
+        original = content if isinstance(content, Original) else None
+        moved = original.stat if original and not self.change_to(src) else None
+        self.record(Change(dst, content, exclusive=not overwrite))
+        self.record(Change(src, None, moved=moved))
+        if original and original.at.identity() == dst.identity():
+            del self._changes[dst.identity()]  # it is back where it began
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        rest = self._rest or next(self._pieces, self._rest)
-        target = memoryview(buffer).cast("B")
-        count = min(len(rest), len(target))
-        target[:count], self._rest = rest[:count], rest[count:]
-        return count
+    def _removable(self, at: Location) -> Spool | Original:
+        with at:
+            at.table.require("delete_file", at.path)
+            if disk.is_link(at):  # here a link and its file are one name
+                raise unsupported(at.path, "A transaction cannot remove a link; do it outside")
+        return self.existing(at)

@@ -4,21 +4,21 @@ import errno
 import os
 import weakref
 from collections.abc import Callable, Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing
 from types import TracebackType
 from typing import IO, TYPE_CHECKING, Any, Self
 
 from tffs.errors import changed, os_error, unsupported
 from tffs.mounts.location import Location
 from tffs.mounts.urls import Url
-from tffs.operations import files
 from tffs.operations.committing import commit
-from tffs.operations.copying import read_through, refuse_read_only
-from tffs.operations.staging import Change, Original, StagedStream, StagedWriter
+from tffs.operations.copying import read_through
+from tffs.operations.staging import Change, Original, Stage
 from tffs.plugin import Spool
 from tffs.streams.modes import Mode, parse_mode
 from tffs.streams.opening import open_stream, refuse_directory_name
 from tffs.streams.readers import layer_reader, open_raw
+from tffs.streams.spooled import SpoolReader, SpoolWriter
 from tffs.streams.writers import layer_writer
 
 if TYPE_CHECKING:
@@ -30,8 +30,9 @@ class Transaction:
 
     def __init__(self, locate: Callable[[Url, Mapping[str, Any]], Location]) -> None:
         self._locator = locate
-        self._changes: dict[object, Change] = {}
-        self._spools: list[Spool] = []
+        self._stage = Stage()
+        self._held = ExitStack()  # the spools, and the readers of them
+        # An ordered set. It is weak so that a writer that is dropped closes there and then.
         self._writers: weakref.WeakKeyDictionary[Any, None] = weakref.WeakKeyDictionary()
         self._owner: int | None = None  # the process inside whose block this is
 
@@ -50,13 +51,12 @@ class Transaction:
             if kind is None:
                 for writer in list(self._writers):
                     writer.close()
-                commit(list(self._changes.values()))
+                commit(self._stage.changes())
         finally:
             for writer in list(self._writers):
                 writer.abort()
-            for spool in self._spools:
-                spool.close()
-            self._changes, self._spools, self._owner = {}, [], None
+            self._stage, self._owner = Stage(), None
+            self._held.close()
 
     def open(
         self,
@@ -74,8 +74,7 @@ class Transaction:
         """Like `tffs.open`, without `+`. A writer still open at the end of the block is closed."""
         conditional = if_version is not None
         how = parse_mode(mode, buffering, encoding, errors, newline, compression, True, conditional)
-        at = self._locate(url, options)
-        with at:
+        with (at := self._locate(url, options)):
             if how.updating:
                 raise unsupported(at.path, "A transaction cannot update in place; use 'w' or 'a'")
             if how.action == "r":
@@ -85,96 +84,64 @@ class Transaction:
     def write_bytes(
         self, url: Url, data: "ReadableBuffer", mode: str = "w", **options: Any
     ) -> None:
+        """Writes a whole file. Takes the options of `open`."""
         with self.open(url, mode.replace("b", "") + "b", **options) as file:
             file.write(data)
 
-    def write_text(self, url: Url, text: str, mode: str = "w", **options: Any) -> None:
-        with self.open(url, mode, **options) as file:
+    def write_text(
+        self, url: Url, text: str, encoding: str | None = None, *, mode: str = "w", **options: Any
+    ) -> None:
+        """Writes a whole file. Takes the options of `open`."""
+        with self.open(url, mode, encoding=encoding, **options) as file:
             file.write(text)
 
     def remove(self, url: Url, **options: Any) -> None:
         """Removes a file, which must exist or have been written in this transaction."""
-        at = self._locate(url, options)
-        self._existing(at)
-        refuse_read_only(at)
-        self._record(Change(at, None))
+        self._stage.remove(self._locate(url, options))
 
     def rename(self, src: Url, dst: Url, overwrite: bool = False, **options: Any) -> None:
         """Moves a file."""
-        source, target = self._locate(src, options), self._locate(dst, options)
-        content = self._existing(source)
-        refuse_read_only(source)
-        with target:
-            refuse_directory_name(target)
-            if not overwrite and self._content(target) is not None:
-                raise os_error(errno.EEXIST, target.path)
-        if source.identity() == target.identity():
-            return
-        untouched = source.identity() not in self._changes
-        moved = content.stat if untouched and isinstance(content, Original) else None
-        exclusive = not overwrite and target.identity() not in self._changes
-        self._record(Change(target, content, exclusive))
-        self._record(Change(source, None, moved=moved))
-        if isinstance(content, Original) and content.at.identity() == target.identity():
-            del self._changes[target.identity()]  # it is back where it began
+        self._stage.rename(self._locate(src, options), self._locate(dst, options), overwrite)
 
     def _locate(self, url: Url, options: Mapping[str, Any]) -> Location:
         if self._owner != os.getpid():
             raise ValueError("Use a transaction inside its block: `with tffs.transaction() as tx:`")
         return self._locator(url, options)
 
-    def _record(self, change: Change) -> None:
-        key = change.at.identity()
-        if (earlier := self._changes.pop(key, None)) and change.content is not None:
-            change = change._replace(exclusive=earlier.exclusive, if_version=earlier.if_version)
-        self._changes[key] = change
-
-    def _content(self, at: Location) -> Spool | Original | None:
-        """What a name holds, as this transaction sees it."""
-        if change := self._changes.get(at.identity()):
-            return change.content
-        stat = files.stat_if_visible(at)
-        if stat and stat.is_dir:
-            raise at.blame(os_error(errno.EISDIR, at.path, "A transaction takes files; name each"))
-        return Original(at, stat) if stat else None
-
-    def _existing(self, at: Location) -> Spool | Original:
-        content = self._content(at)
-        if content is None:
-            if at.identity() not in self._changes:
-                files.stat(at)  # says whether it is absent or denied
-            raise at.blame(os_error(errno.ENOENT, at.path))
-        return content
-
     def _open_reader(self, at: Location, mode: Mode, if_version: str | None) -> IO[Any]:
-        if at.identity() not in self._changes:
+        if not self._stage.change_to(at):
             return open_stream(at, mode, if_version)
         if if_version is not None:
             raise changed(at.path)
-        content = self._existing(at)
-        raw = StagedStream(content) if isinstance(content, Spool) else open_raw(content.at)[0]
-        return layer_reader(raw, None, at, mode)
+        content = self._stage.existing(at)
+        if isinstance(content, Original):
+            return layer_reader(open_raw(content.at)[0], None, at, mode)
+        return layer_reader(self._held.enter_context(SpoolReader(content)), None, at, mode)
 
     def _open_writer(self, at: Location, mode: Mode, if_version: str | None) -> IO[Any]:
         refuse_directory_name(at)
-        refuse_read_only(at)
-        old = self._content(at) if mode.action in "xa" else None
+        at.table.require("new_writable_file", at.path)
+        if mode.action == "x" or if_version is not None:
+            at.table.require("new_conditional_file", at.path)
+        stage, builds_on_old = self._stage, mode.action != "w"
+        before, old = stage.change_to(at), stage.content(at) if builds_on_old else None
         if old is not None and mode.action == "x":
             raise os_error(errno.EEXIST, at.path)
-        if isinstance(old, Original):
+        if isinstance(old, Original) and not before:
             if_version = old.stat.version
-        exclusive = old is None and mode.action in "xa"
-        spool = at.table.host.new_spool()
-        self._spools.append(spool)
-        if isinstance(old, Original):
-            with closing(read_through(old.at)) as pieces:
-                for piece in pieces:
-                    spool.append(piece)
-        for piece in old if isinstance(old, Spool) else ():
-            spool.append(piece)
-        writer = StagedWriter(
-            spool, lambda _: self._record(Change(at, spool, exclusive, if_version))
-        )
-        stream = layer_writer(writer, at, mode, mode.codec_for(at.url))
+        spool = self._spool_of(at, old)
+
+        def publish() -> None:
+            if builds_on_old and stage.change_to(at) is not before:
+                raise changed(at.path) if mode.action == "a" else os_error(errno.EEXIST, at.path)
+            stage.record(Change(at, spool, builds_on_old and old is None, if_version))
+
+        stream = layer_writer(SpoolWriter(spool, publish), at, mode, mode.codec_for(at.url))
         self._writers[stream] = None
         return stream
+
+    def _spool_of(self, at: Location, content: Spool | Original | None) -> Spool:
+        spool = self._held.enter_context(closing(at.table.host.new_spool()))
+        for piece in read_through(content.at) if isinstance(content, Original) else content or ():
+            spool.append(piece)
+        return spool

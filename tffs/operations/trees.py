@@ -1,15 +1,16 @@
 """Moves and removes whole directories."""
 
 import errno
-import os
 from contextlib import suppress
 
 from tffs.errors import UnsupportedError, changed, os_error, unsupported
 from tffs.mounts.location import Location
-from tffs.operations import copying, files
-from tffs.operations.mirroring import Mirror, Tree, are_distinct
+from tffs.operations import copying, disk, files
+from tffs.operations.comparing import same_content
+from tffs.operations.inventory import Inventory
+from tffs.operations.mirroring import Mirror, are_distinct
 from tffs.operations.reports import Meter, Report
-from tffs.vtable.deleting import delete_below, delete_folders
+from tffs.vtable.deleting import Doomed, delete_below, delete_folders
 from tffs.vtable.writing import same_version
 
 
@@ -30,68 +31,71 @@ def rmtree(at: Location, meter: Meter) -> Report:
 def rename(src: Location, dst: Location, overwrite: bool, meter: Meter) -> None:
     with src:
         source = src.table.stat(src.path)
-    if not source.is_dir:
-        return copying.move(src, dst, source, overwrite, meter)
+        src.table.require("delete_file", src.path)
+    if source.is_dir:
+        _rename_directory(src, dst, overwrite, meter)
+    else:
+        copying.move(src, dst, source, overwrite, meter)
+
+
+def _rename_directory(src: Location, dst: Location, overwrite: bool, meter: Meter) -> None:
     distinct, existing = are_distinct(src, dst), files.stat_if_visible(dst)
-    with dst:
-        if (
-            existing
-            and not overwrite
-            and not (distinct and existing.is_dir and _half_moved(src, dst))
-        ):
-            raise os_error(errno.EEXIST, dst.path)
-        if existing and not existing.is_dir:
-            raise os_error(errno.ENOTDIR, dst.path)
+    if existing and not existing.is_dir:
+        raise dst.blame(os_error(errno.ENOTDIR if overwrite else errno.EEXIST, dst.path))
+    if existing and not overwrite and not (distinct and _half_moved(src, dst)):
+        raise dst.blame(os_error(errno.EEXIST, dst.path))
     if not distinct:
-        return None
-    copying.refuse_read_only(src)
+        return
     with files.changing(src, tree=True):
         if not existing and src.mount.store is dst.mount.store:
-            with suppress(UnsupportedError):
-                return copying.between(src, dst, lambda: dst.table.rename_dir(src.path, dst.path))
-        return _move_files(src, dst, overwrite, meter)
+            with suppress(UnsupportedError), copying.between(src, dst):
+                dst.table.rename_dir(src.path, dst.path)
+                return
+        if disk.is_link(src):
+            raise unsupported(src.path, "It is a link to a directory; move the directory itself")
+        mirror = Mirror(src, dst, meter, replace=overwrite, compare=not overwrite, moving=True)
+        with mirror.run().finishing(), src:
+            _delete_moved(src, mirror.source, mirror.report)
 
 
 def _half_moved(src: Location, dst: Location) -> bool:
-    """Whether the two look as a failed move leaves them: one holds part of what the other does.
+    """Whether the two look as a failed move leaves them: one holds part of what the other does."""
+    ours, theirs = Inventory.of(src), Inventory.of(dst)
+    if theirs.is_empty() or not (theirs.is_part_of(ours) or ours.is_part_of(theirs)):
+        return False
 
-    A move copies everything before it deletes anything. Files that differ are found later.
-    """
-    ours, theirs = Tree.of(src), Tree.of(dst)
-    if theirs.files and theirs.files.keys() <= ours.files.keys():
-        return theirs.folders <= ours.folders
-    if ours.files or ours.folders or theirs.files or theirs.folders:
-        return ours.files.keys() <= theirs.files.keys() and ours.folders <= theirs.folders
-    return False
+    def same(name: str) -> bool:
+        return same_content(src.child(name), ours.files[name], dst.child(name), theirs.files[name])
 
-
-def _move_files(src: Location, dst: Location, overwrite: bool, meter: Meter) -> None:
-    if _is_link(src):
-        raise unsupported(src.path, "It is a link to a directory; move the directory itself")
-    mirror = Mirror(src, dst, meter, replace=overwrite, compare=not overwrite, moving=True)
-    report, copied = mirror.run(), mirror.source
-    with report.finishing(), src:
-        for name in report.skipped:
-            message = "Links to directories and devices cannot be moved there; nothing was deleted"
-            raise unsupported(src.child(name).path, message)
-        # Not every store can make a delete conditional, so the versions are checked here too.
-        now = Tree.of(src).files
-        moved = {
-            name
-            for name, stat in now.items()
-            if name in copied.files and same_version(stat, copied.files[name])
-        }
-        try:
-            doomed = [(name, None if name in copied.links else now[name].version) for name in moved]
-            delete_below(src.table, src.path, doomed, report.deleted.append)
-        finally:
-            report.not_done += now.keys() - set(report.deleted)
-        for name in report.not_done:
-            raise changed(src.child(name).path)
-        delete_folders(src.table, src.path, ["", *(name + "/" for name in copied.folders)])
+    table = src.table if src.table.abilities.remote else dst.table
+    return all(table.each(same, list(ours.files.keys() & theirs.files.keys())))
 
 
-def _is_link(at: Location) -> bool:
-    with suppress(UnsupportedError):
-        return os.path.islink(at.table.local_path(at.path).rstrip("/"))
-    return False
+def _delete_moved(src: Location, copied: Inventory, report: Report) -> None:
+    """Deletes the versions that were copied, and raises if that leaves any file."""
+    if report.skipped:
+        message = "Links to directories and devices cannot be moved there; nothing was deleted"
+        raise unsupported(src.child(report.skipped[0]).path, message)
+    # Not every store can make a delete conditional, so the versions are checked here too.
+    now = Inventory.of(src)
+    try:
+        delete_below(src.table, src.path, _unchanged(src, copied, now), report.deleted.append)
+    finally:
+        report.not_done += {*now.files, *now.others}.difference(report.deleted)
+    if report.not_done:
+        raise changed(src.child(min(report.not_done)).path)
+    delete_folders(src.table, src.path, ["", *(name + "/" for name in copied.folders)])
+
+
+def _unchanged(src: Location, copied: Inventory, now: Inventory) -> list[Doomed]:
+    doomed: list[Doomed] = []
+    seen: set[str | None] = set()
+    # Links go first, so that none is left broken, which would stop a second run.
+    for name in sorted(now.files, key=lambda name: name not in now.links):
+        stat = now.files[name]
+        if name in copied.files and same_version(stat, copied.files[name]):
+            # On a disk, names that share a version are one file, and removing one changes it.
+            shared = stat.version in seen and not src.table.abilities.remote
+            doomed.append((name, None if shared or name in now.links else stat.version))
+            seen.add(doomed[-1][1])
+    return doomed

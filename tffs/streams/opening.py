@@ -66,6 +66,7 @@ class _InPlace(io.IOBase):
 class _BinaryUpdater(io.BufferedRandom, _InPlace):
     def flush(self) -> None:
         super().flush()
+        self.raw.flush()
         note_write(None)
 
 

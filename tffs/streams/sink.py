@@ -28,6 +28,8 @@ class Sink(io.RawIOBase):
         self.version: str | None = None
         self.failure: BaseException | None = None
         self.ended = False  # published, aborted, or left to the parent of a fork
+        self.held_open = False  # `close` does nothing for now
+        self.entered_on: int | None = None  # the thread whose `with` block it is in
         self._count = 0
 
     def writable(self) -> bool:

@@ -1,21 +1,16 @@
-"""Files open for writing, and what becomes of those that nobody closes.
-
-The collector finalizes a dead cycle in any order, and could close an inner layer before the
-outer one has flushed. So `_unfinished` keeps the inner layers of each writer alive, and only
-the outermost can ever be garbage.
-"""
+"""Files open for writing: Python's own buffered and text classes, with `abort` and `version`."""
 
 import io
-import os
-import sys
-import weakref
+import threading
 from contextlib import suppress
+from functools import partial
 from types import TracebackType
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, Self
 
 from tffs.mounts.location import Location
 from tffs.plugin import WritableFile
-from tffs.runtime.process import exit_hooks, finalize
+from tffs.runtime.process import finalize
+from tffs.streams import unfinished
 from tffs.streams.compression import new_compressor
 from tffs.streams.modes import Mode
 from tffs.streams.readers import BUFFER_SIZE
@@ -26,20 +21,6 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 WRITE_BUFFER_SIZE = 4 * BUFFER_SIZE
-
-
-class _Unfinished(NamedTuple):
-    outermost: "weakref.ref[_Writer]"
-    inner: object
-    last_uncaught: object
-
-
-_unfinished: dict[Sink, _Unfinished] = {}
-
-
-def _last_uncaught() -> object:
-    # Python notes an uncaught exception here. At a prompt, that does not end the program.
-    return None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
 
 
 class _Writer:
@@ -64,19 +45,14 @@ class _Writer:
                 self.close()
 
     def _drop(self) -> None:
-        _unfinished.pop(self._sink, None)
+        unfinished.forget(self._sink)
         self._sink.abort()
 
-    def _watch(self, inner: object) -> None:
-        _unfinished[self._sink] = _Unfinished(weakref.ref(self), inner, _last_uncaught())
-
-    def _end_unattended(self) -> None:
-        if record := _unfinished.get(self._sink):
-            crashed = _last_uncaught() is not record.last_uncaught
-            if crashed or self._sink.failure:
-                self.abort()
-            else:
-                self.close()
+    def __enter__(self) -> Self:
+        if self._sink.closed:
+            raise ValueError("I/O operation on closed file")
+        self._sink.entered_on = threading.get_ident()
+        return self
 
     def __exit__(
         self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None
@@ -89,7 +65,7 @@ class _Writer:
     def __del__(self) -> None:
         sink = vars(self).get("_sink")
         if sink and not sink.ended:
-            finalize(self._end_unattended)
+            finalize(partial(unfinished.end, sink, self))
 
 
 class BinaryWriter(_Writer, io.BufferedWriter):
@@ -98,11 +74,13 @@ class BinaryWriter(_Writer, io.BufferedWriter):
     def __init__(self, sink: Sink, buffer_size: int) -> None:
         io.BufferedWriter.__init__(self, sink, buffer_size)
         self._sink = sink
-        self._watch(None)
+        unfinished.watch(sink, self, None)
 
     def write(self, data: "ReadableBuffer", /) -> int:
         try:
             return io.BufferedWriter.write(self, data)
+        except TypeError:  # numpy and click try a str to learn what kind of file they have
+            raise
         except BaseException as error:
             self._sink.fail(error)
             raise
@@ -112,7 +90,7 @@ class BinaryWriter(_Writer, io.BufferedWriter):
         self._sink.push()
 
     def close(self) -> None:
-        if not self._sink.ended:
+        if not (self._sink.ended or self._sink.held_open):
             try:
                 io.BufferedWriter.flush(self)
                 self._sink.publish()
@@ -123,25 +101,38 @@ class BinaryWriter(_Writer, io.BufferedWriter):
         raise io.UnsupportedOperation("The raw layer cannot publish a file; use this one")
 
 
+class _UnbufferedWriter(BinaryWriter):
+    def write(self, data: "ReadableBuffer", /) -> int:
+        count = super().write(data)
+        self.flush()
+        return count
+
+
 class TextWriter(_Writer, io.TextIOWrapper):
     """Text on top of a `BinaryWriter`."""
 
     def __init__(self, binary: BinaryWriter, mode: Mode) -> None:
         by_line = mode.buffering == 1 or (mode.buffering < 0 and binary.isatty())
+        # Only over a seekable file does Python ask `tell` whether a byte order mark is due.
+        if binary._sink.writer.atomic or binary._sink.writer.seekable:
+            vars(binary)["seekable"] = lambda: True
         io.TextIOWrapper.__init__(self, binary, mode.encoding, mode.errors, mode.newline, by_line)
+        vars(binary).pop("seekable", None)
         self._sink = binary._sink
         self.mode = mode.text  # type: ignore[misc]
-        self._watch(binary)
+        unfinished.watch(self._sink, self, binary)
 
     def write(self, text: str, /) -> int:
         try:
             return io.TextIOWrapper.write(self, text)
+        except TypeError:
+            raise
         except BaseException as error:
             self._sink.fail(error)
             raise
 
     def close(self) -> None:
-        if not self._sink.ended:
+        if not (self._sink.ended or self._sink.held_open):
             try:
                 self.flush()
                 self.buffer.close()
@@ -150,7 +141,7 @@ class TextWriter(_Writer, io.TextIOWrapper):
 
     def detach(self) -> Any:
         binary: Any = io.TextIOWrapper.detach(self)
-        binary._watch(None)
+        unfinished.watch(self._sink, binary, None)
         del self._sink
         return binary
 
@@ -166,37 +157,10 @@ def layer_writer(writer: WritableFile, at: Location, mode: Mode, codec: str | No
         stream: Any = binary if mode.binary else TextWriter(binary, mode)
     except BaseException:
         if sink:
-            _unfinished.pop(sink, None)
+            unfinished.forget(sink)
             sink.abort()
         else:
             discard(at.table, writer)
         raise
     opened: IO[Any] = stream
     return opened
-
-
-class _UnbufferedWriter(BinaryWriter):
-    def write(self, data: "ReadableBuffer", /) -> int:
-        count = super().write(data)
-        self.flush()
-        return count
-
-
-def _end_all() -> None:
-    # Newest first: a writer may be waiting to flush into an older one.
-    for record in list(_unfinished.values())[::-1]:
-        if writer := record.outermost():
-            try:
-                writer._end_unattended()
-            except Exception as error:
-                print(f"tffs: a file left open was not written: {error}", file=sys.stderr)
-
-
-def _leave_to_parent() -> None:
-    for sink in _unfinished:
-        sink.ended = sink.closed = True
-    _unfinished.clear()
-
-
-exit_hooks.append(_end_all)
-os.register_at_fork(after_in_child=_leave_to_parent)

@@ -1,6 +1,6 @@
 """Default listings, built on simpler ones."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from tffs.plugin import Entry, as_directory
@@ -18,7 +18,9 @@ def children_by_stat(table: "Vtable", path: str, prefix: str) -> Iterator[Entry]
     return (Entry(name, stat) for name, stat in zip(names, stats, strict=True) if stat)
 
 
-def tree_by_levels(table: "Vtable", path: str) -> Iterator[Entry]:
+def tree_by_levels(
+    table: "Vtable", path: str, enters: Callable[[str], bool] = lambda _: True
+) -> Iterator[Entry]:
     root = as_directory(path)
 
     def scan(folder: str) -> list[Entry]:
@@ -38,7 +40,7 @@ def tree_by_levels(table: "Vtable", path: str) -> Iterator[Entry]:
                 if entry.is_dir and not entry.is_link:
                     deeper.append(entry.name + "/")
             yield from entries
-        level = deeper
+        level = list(filter(enters, deeper))
 
 
 def parents(name: str) -> Iterator[str]:

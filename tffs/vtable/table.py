@@ -55,6 +55,11 @@ class Vtable(Filesystem):
     def _refuse(self, name: str, path: object, *_: object) -> NoReturn:
         raise unsupported(str(path), f"This backend {_LACKS.get(name, f'has no {name} slot')}")
 
+    def require(self, slot: str, path: str) -> None:
+        """Raises now what a later call of a missing slot would."""
+        if slot not in self.native:
+            self._refuse(slot, path)
+
     def each(self, job: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """`job` of each item, in order, and in parallel where calls are slow."""
         if self.abilities.remote and len(items) > 1:

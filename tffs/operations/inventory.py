@@ -1,0 +1,76 @@
+"""What a directory tree holds, by relative name."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Self
+
+from tffs.mounts.location import Location
+from tffs.operations.filters import Selector, everything
+from tffs.plugin import Stat
+from tffs.vtable.scanning import parents, tree_by_levels
+
+
+@dataclass
+class Inventory:
+    files: dict[str, Stat] = field(default_factory=dict)
+    """Links to files are among them."""
+    folders: set[str] = field(default_factory=set)
+    """Listed, or implied by a name below."""
+    links: set[str] = field(default_factory=set)
+    others: set[str] = field(default_factory=set)
+    """Links to directories, broken links, pipes and devices."""
+
+    @classmethod
+    def of(cls, at: Location, selects: Selector = everything) -> Self:
+        found = cls()
+        for _ in found.scan(at, selects):
+            pass
+        return found
+
+    def scan(self, at: Location, selects: Selector) -> Iterator[tuple[str, Stat]]:
+        """Fills the inventory, and yields each file as it is found."""
+        table = at.table
+        with at:
+            for entry in (
+                table.scan_tree(at.path)
+                if "scan_tree" in table.native
+                else tree_by_levels(table, at.path, selects.enters)
+            ):
+                name = entry.name
+                _add_parents(self.folders, name)
+                if is_link := entry.is_link:
+                    self.links.add(name)
+                if entry.is_special or (is_link and entry.is_dir):
+                    self.others.add(name)
+                elif entry.is_dir:
+                    self.folders.add(name)
+                else:
+                    try:
+                        stat = self.files[name] = entry.stat()
+                    except FileNotFoundError:
+                        continue  # removed since it was listed
+                    yield name, stat
+
+    def is_empty(self) -> bool:
+        return not (self.files or self.folders or self.others)
+
+    def is_part_of(self, whole: Self) -> bool:
+        return (
+            self.files.keys() <= whole.files.keys()
+            and self.folders <= whole.folders
+            and self.others <= whole.others
+        )
+
+
+def folders_above(names: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    for name in names:
+        _add_parents(found, name)
+    return found
+
+
+def _add_parents(folders: set[str], name: str) -> None:
+    for parent in parents(name):
+        if parent in folders:
+            break
+        folders.add(parent)
