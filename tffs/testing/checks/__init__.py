@@ -1,0 +1,29 @@
+"""The checks, by topic. Importing a module adds its checks to the catalog."""
+
+from tffs.testing.catalog import CHECKS
+from tffs.testing.checks import (
+    calls,
+    conditions,
+    directories,
+    extras,
+    listing,
+    moving,
+    reading,
+    settings,
+    transactions,
+    writing,
+)
+
+__all__ = [
+    "CHECKS",
+    "calls",
+    "conditions",
+    "directories",
+    "extras",
+    "listing",
+    "moving",
+    "reading",
+    "settings",
+    "transactions",
+    "writing",
+]
