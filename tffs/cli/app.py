@@ -1,0 +1,81 @@
+"""The tree of commands, and how a run ends."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import click
+
+from tffs.cli import (
+    cache,
+    completion,
+    copying,
+    files,
+    listing,
+    plugins,
+    removing,
+    searching,
+    uploads,
+)
+from tffs.cli.options import shared_options
+from tffs.cli.output import OutputClosed
+from tffs.cli.session import MISUSE, Session
+
+
+@click.group(
+    "tffs",
+    commands=[
+        *(listing.ls, listing.stat, listing.tree, searching.find, searching.du),
+        *(copying.cp, copying.mv, copying.sync, removing.rm),
+        *(files.cat, files.mkdir, files.presign),
+        *(uploads.uploads, cache.cache, plugins.plugins, completion.completion),
+    ],
+    params=shared_options(),
+    context_settings={"max_content_width": 100},
+)
+@click.version_option(package_name="tffs", message="tffs %(version)s")
+@click.help_option("-h", "--help")
+def tffs() -> None:
+    """Work with files on local disks, S3 and any storage that has a plugin.
+
+    \b
+    Examples:
+      tffs ls -lh s3://bucket/logs
+      tffs cp 's3://bucket/logs/*.gz' logs/
+      tffs sync --delete site s3://bucket/site
+    """
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command line, and returns its exit status. Ctrl-C passes through."""
+    session = Session()
+    if completion.VARIABLE in os.environ:
+        tffs.main(prog_name="tffs", complete_var=completion.VARIABLE, obj=session)
+    try:
+        _invoke(session, list(sys.argv[1:] if arguments is None else arguments))
+    except OutputClosed:
+        return 128 + signal.SIGPIPE
+    return session.status
+
+
+def _invoke(session: Session, arguments: list[str]) -> None:
+    try:
+        with tffs.make_context("tffs", arguments, obj=session) as context:
+            tffs.invoke(context)
+        session.out.flush()
+        session.close()
+    except click.exceptions.Exit:  # after --help or --version
+        pass
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        session.status = MISUSE
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "tffs"
+        message = " ".join(error.format_message().split("\n\t"))
+        session.fail(ValueError(f"{message.removesuffix('.')} (see '{command} --help')"))
+    except Exception as error:
+        if isinstance(error, BrokenPipeError) and not error.filename:  # click was printing help
+            session.out.abandon(error)
+        session.fail(error)
+        session.close()

@@ -1,0 +1,43 @@
+"""`cache`."""
+
+import click
+
+from tffs.cli.options import command
+from tffs.cli.session import Session
+from tffs.cli.text import count_text, size_text
+
+
+@command(changes=True)
+@click.argument("action", type=click.Choice(["show", "prune", "clear"]), default="show")
+def cache(session: Session, action: str) -> None:
+    """Show, prune or clear the disk cache.
+
+    The cache is on when the option cache_dir is set. Pruning brings it within cache_dir_limit.
+
+    \b
+    Examples:
+      tffs cache
+      tffs cache clear -o cache_dir=/scratch/tffs
+    """
+    disk, out = session.client.disk_cache(), session.out
+    if disk is None:
+        advice = "The disk cache is off; set TFFS_CACHE_DIR, or cache_dir in tffs.toml"
+        if action != "show":
+            raise OSError(advice)
+        return out.record({"directory": None}, advice)
+    entries, size = disk.usage()
+    fields = {"directory": str(disk.directory), "limit": disk.limit}
+    if action == "show":
+        held = f"{count_text(entries, 'entry', 'entries')}, {size_text(size)}"
+        line = f"{disk.directory}: {held} of {size_text(disk.limit)}"
+        return out.record(fields | {"entries": entries, "size": size}, line)
+    if session.dry_run:
+        freed = size if action == "clear" else max(size - disk.limit, 0)
+        verb = "would free" if action == "clear" else "would free at least"
+    else:
+        disk.clear() if action == "clear" else disk.prune()
+        freed, verb = max(size - disk.usage()[1], 0), "freed"
+    if not session.quiet:
+        fields |= {"action": action, "freed": freed, "dry_run": session.dry_run}
+        out.record(fields, f"{disk.directory}: {verb} {size_text(freed)}")
+    return None

@@ -1,0 +1,86 @@
+"""`cat`, `mkdir` and `presign`."""
+
+import errno
+
+import click
+
+from tffs.cli import piping
+from tffs.cli.journal import Journal
+from tffs.cli.options import command, duration, flag, url_argument
+from tffs.cli.session import STANDARD_STREAM, Session
+
+
+@command()
+@url_argument("urls", "[URL]...", nargs=-1)
+def cat(session: Session, urls: tuple[str, ...]) -> None:
+    """Print files, byte for byte.
+
+    A -, or no URL, stands for standard input.
+
+    \b
+    Examples:
+      tffs cat s3://bucket/config.json
+      tffs cat 's3://bucket/logs/*.gz' | zcat | grep ERROR
+    """
+    piping.print_files(session, session.urls(urls or [STANDARD_STREAM]))
+
+
+@command(changes=True)
+@url_argument("urls", "URL...", nargs=-1, required=True)
+@flag("-p", "--parents", help="Make missing parents, and accept a directory that exists.")
+def mkdir(session: Session, urls: tuple[str, ...], parents: bool) -> None:
+    """Make directories.
+
+    On S3 a directory is a marker object. A bucket is never made.
+
+    \b
+    Example:
+      tffs mkdir -p s3://bucket/runs/2025/checkpoints
+    """
+    client, journal = session.client, Journal(session)
+    for url in urls:  # in order, since one may be the parent of the next
+        with session.carrying_on():
+            if not session.dry_run:
+                client.makedirs(url, exist_ok=True) if parents else client.mkdir(url)
+            elif parents and client.isdir(url):
+                continue
+            elif client.exists(url):
+                raise OSError(errno.EEXIST, "It exists; choose another name", session.shown(url))
+            journal.change("mkdir", session.shown(url))
+
+
+def _lifetime(text: str) -> float:
+    return int(text) if text.isdecimal() else duration(text)  # the AWS CLI takes bare seconds
+
+
+@command()
+@url_argument("urls", "URL...", nargs=-1, required=True)
+@click.option(
+    "--expires-in",
+    type=_lifetime,
+    default="1h",
+    metavar="TIME",
+    help="How long the link works, like 15m or 7d. The default is 1h.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(["GET", "PUT"], case_sensitive=False),
+    default="GET",
+    help="Allow a download (the default), or an upload.",
+)
+def presign(session: Session, urls: tuple[str, ...], expires_in: float, method: str) -> None:
+    """Print links that work for a while without credentials.
+
+    \b
+    Examples:
+      tffs presign --expires-in 2d s3://bucket/report.pdf
+      curl -T data.csv "$(tffs presign --method PUT s3://bucket/data.csv)"
+    """
+    seconds = round(expires_in)
+
+    def sign(url: str) -> str:
+        return session.client.presign(url, seconds, method)
+
+    for url, link in session.each(sign, session.urls(urls)):
+        fields = {"url": session.shown(url), "link": link, "method": method, "expires_in": seconds}
+        session.out.record(fields, link)

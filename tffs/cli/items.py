@@ -1,0 +1,100 @@
+"""Files and directories, as the commands that list them see them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from tffs.cli.session import Session
+from tffs.cli.text import utc_time
+
+if TYPE_CHECKING:
+    from tffs.operations.listing import DirEntry
+    from tffs.plugin import Stat
+
+
+class Item(NamedTuple):
+    url: str
+    name: str
+    """Relative to the directory that was listed, or else the URL."""
+    is_dir: bool
+    is_link: bool
+    size: int = 0
+    mtime_ns: int = 0
+    version: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name + "/" * (
+            self.is_dir and not (self.name == self.url and self.url[-1] == "/")
+        )
+
+    def fields(self) -> dict[str, object]:
+        return {
+            "url": self.url,
+            "name": self.name,
+            "type": "directory" if self.is_dir else "file",
+            "size": self.size,
+            "mtime": utc_time(self.mtime_ns),
+            "version": self.version,
+        }
+
+
+def itself(session: Session, url: str) -> Item:
+    stat, shown = session.client.stat(url), session.shown(url)
+    return Item(shown, shown, stat.is_dir, False, stat.size, stat.mtime_ns, stat.version)
+
+
+def _items(session: Session, url: str, entries: Iterable[DirEntry], stats: bool) -> Iterator[Item]:
+    shown: Callable[[str], str] = session.client.locate(url).table.display_name
+    for entry in entries:
+        known = shown(entry.path), entry.name, entry.is_dir(), entry.is_symlink()
+        if not stats:
+            yield Item(*known)
+            continue
+        try:
+            stat: Stat = entry.stat()
+        except FileNotFoundError:
+            continue  # removed since it was listed
+        yield Item(*known, stat.size, stat.mtime_ns, stat.version)
+
+
+def children(session: Session, url: str, stats: bool) -> Iterator[Item]:
+    """What is in a directory, or the file itself. A local file's stat costs a call."""
+    return _or_itself(session, url, session.client.scandir, stats)
+
+
+def descendants(session: Session, url: str, stats: bool) -> Iterator[Item]:
+    """What is below a directory, in any order, or the file itself."""
+    return _or_itself(session, url, session.client.scantree, stats)
+
+
+def _or_itself(
+    session: Session, url: str, scan: Callable[[str], Iterator[DirEntry]], stats: bool
+) -> Iterator[Item]:
+    # Listing first spares a directory the requests of a stat.
+    listed = False
+    try:
+        for item in _items(session, url, scan(url), stats):
+            listed = True
+            yield item
+    except (ConnectionError, TimeoutError):
+        raise
+    except OSError:
+        # A file may be readable where listing is denied, or impossible.
+        with suppress(OSError):
+            if not listed and not (file := itself(session, url)).is_dir:
+                yield file
+                return
+        raise
+
+
+def with_parents(items: Iterable[Item]) -> list[Item]:
+    """A tree's items and the directories that they only imply, each before what is in it."""
+    found = {(item.name, item.is_dir): item for item in items}
+    for item in list(found.values()):
+        name, base = item.name, item.url.removesuffix("/" * item.is_dir).removesuffix(item.name)
+        while base and "/" in name and ((name := name.rpartition("/")[0]), True) not in found:
+            found[name, True] = Item(f"{base}{name}/", name, True, False)
+    return sorted(found.values(), key=lambda item: (item.name.split("/"), item.is_dir))

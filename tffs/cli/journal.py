@@ -1,0 +1,88 @@
+"""Tells the user what a command changes."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING
+
+from tffs.cli.progress import Display, Tally
+from tffs.cli.session import Session
+from tffs.cli.text import printable, size_text
+
+if TYPE_CHECKING:
+    from tffs.operations.reports import Report
+
+_PAST = {"copy": "copied", "move": "moved", "delete": "deleted", "abort": "aborted"}
+
+
+class Journal:
+    """A line for each change, except on a terminal, where a bar and a summary stand for them."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._out = session, session.out
+        asked = session.verbose or session.dry_run or self._out.json
+        self._prints = not session.quiet and (asked or not self._out.is_terminal)
+        self._counts: Counter[str] = Counter()
+        self._synced = 0  # the tally also counts the bytes that were found unchanged
+        self._lock = threading.RLock()
+        self.tally = Tally()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Shows progress meanwhile, and a summary at the end."""
+        display, began = Display(self._out, self.tally), time.monotonic()
+        silent = self._session.quiet or self._session.dry_run
+        with nullcontext() if silent else display.running():
+            yield
+        if display.is_terminal and not silent and (counts := +self._counts):
+            self._out.flush()
+            words = ", ".join(f"{count:,} {what}" for what, count in counts.items())
+            moved = self._synced if "unchanged" in counts else self.tally.status().bytes_done
+            size = f" ({size_text(moved)})" if moved else ""
+            self._out.note(f"{words}{size} in {time.monotonic() - began:.1f} s")
+
+    def change(self, action: str, url: str, target: str | None = None) -> None:
+        """Notes one change. The URLs must be free of secrets."""
+        dry_run = self._session.dry_run
+        with self._lock:
+            self._counts[_PAST.get(action, action)] += 1
+            if self._prints:
+                fields = {"action": action, "url": url} | ({"to": target} if target else {})
+                line = f"{'would ' * dry_run}{action} {url}{f' -> {target}' if target else ''}"
+                self._out.record(fields | {"dry_run": dry_run}, printable(line))
+
+    def skip(self, url: str, reason: str) -> None:
+        """Warns of something that was left out."""
+        with self._lock:
+            self._counts["skipped"] += 1
+            self._out.note(f"tffs: {url}: Skipped, as {reason}")
+            if self._out.json and self._prints:
+                self._out.record({"action": "skip", "url": url, "reason": reason})
+
+    def tree(self, call: Callable[[], Report], src: str, dst: str) -> None:
+        """Runs a call on a whole tree, and notes what it did, even if it fails half way."""
+        try:
+            report = call()
+        except OSError as error:
+            if partial := vars(error).get("report"):
+                self._report(partial, src, dst)
+            raise
+        self._report(report, src, dst)
+
+    def _report(self, report: Report, src: str, dst: str) -> None:
+        from tffs.plugin import as_directory
+
+        src, dst = (as_directory(self._session.shown(url)) for url in (src, dst))
+        with self._lock:
+            for name in report.copied:
+                self.change("copy", src + name, dst + name)
+            for name in report.deleted:
+                self.change("delete", dst + name)
+            for name in report.skipped:
+                self.skip(src + name, "it is a link to a directory, a broken link or a device")
+            self._counts["unchanged"] += report.unchanged
+            self._synced += report.bytes_copied

@@ -1,0 +1,76 @@
+"""Copies from standard input, and to standard output."""
+
+import errno
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from io import BufferedIOBase
+from typing import cast
+
+from tffs.cli.journal import Journal
+from tffs.cli.session import STANDARD_STREAM, Session
+
+PIECE = 1 << 20
+OPEN_AHEAD = 32  # opening a remote file fetches its start, so small ones arrive in parallel
+
+
+def print_files(session: Session, urls: list[str]) -> None:
+    def open_file(url: str) -> "BufferedIOBase | nullcontext[BufferedIOBase]":
+        if url == STANDARD_STREAM:
+            return nullcontext(_standard_input())
+        _refuse_own_output(session, url)
+        return cast(BufferedIOBase, session.client.open(url, "rb"))
+
+    for _, opened in session.each(open_file, urls, lambda u: session.is_remote(u) / OPEN_AHEAD):
+        with opened as file:
+            for piece in _pieces(file):
+                session.out.write(piece)
+                session.out.flush()
+
+
+def store_input(
+    session: Session, journal: Journal, dst: str, overwrite: bool, expected: int | None
+) -> None:
+    """Publishes only at the end of the input. An error or a signal before it aborts the write."""
+    from tffs.operations.reports import Progress
+
+    source, shown = _standard_input(), session.shown(dst)
+    watch, size = journal.tally.watcher(), 0
+    try:
+        if not session.dry_run:
+            with session.client.open(dst, "wb" if overwrite else "xb") as file:
+                for piece in _pieces(source):
+                    size += file.write(piece)
+                    watch(Progress(0, 1, size, expected or 0))
+                if expected not in (None, size):
+                    message = f"Not written, as the input had {size} bytes instead of {expected}"
+                    raise OSError(errno.EIO, message, shown)
+        elif not overwrite and session.client.exists(dst):
+            raise FileExistsError
+    except FileExistsError:
+        if overwrite:
+            raise
+        return journal.skip(STANDARD_STREAM, f"{shown} exists")
+    return journal.change("copy", STANDARD_STREAM, shown)
+
+
+def _standard_input() -> BufferedIOBase:
+    if not sys.stdin:
+        raise OSError(errno.EBADF, "It is closed", "standard input")
+    return cast(BufferedIOBase, sys.stdin.buffer)
+
+
+def _pieces(file: BufferedIOBase) -> Iterator[bytes]:
+    while piece := file.read1(PIECE):
+        yield piece
+
+
+def _refuse_own_output(session: Session, url: str) -> None:
+    """`cat a >> a` would fill the disk."""
+    try:
+        same = os.path.isfile(url) and os.path.samestat(os.stat(url), os.fstat(1))
+    except OSError:
+        return
+    if same:
+        raise OSError(errno.EINVAL, "It is also the output; write elsewhere", session.shown(url))

@@ -1,0 +1,129 @@
+"""`find` and `du`."""
+
+import time
+from collections import Counter
+from fnmatch import fnmatchcase
+
+import click
+
+from tffs.cli import items
+from tffs.cli.items import Item
+from tffs.cli.options import command, duration, flag, human_readable, size, url_argument
+from tffs.cli.session import Session
+from tffs.cli.text import size_text
+
+
+@command()
+@url_argument("urls", "[URL]...", nargs=-1)
+@click.option(
+    "-name", "--name", "names", multiple=True, metavar="PATTERN", help="The name matches this."
+)
+@click.option("--min-size", type=size, metavar="SIZE", help="At least this large, like 10MiB.")
+@click.option("--max-size", type=size, metavar="SIZE", help="At most this large.")
+@click.option("--older-than", type=duration, metavar="AGE", help="Last changed before, like 7d.")
+@click.option("--newer-than", type=duration, metavar="AGE", help="Last changed since, like 15m.")
+@flag("-0", "-print0", "--print0", "null", help="End each URL with a NUL, for xargs -0.")
+def find(
+    session: Session,
+    urls: tuple[str, ...],
+    names: tuple[str, ...],
+    min_size: int | None,
+    max_size: int | None,
+    older_than: float | None,
+    newer_than: float | None,
+    null: bool,
+) -> None:
+    """Find files by name, size and age.
+
+    Prints the URL of each file that passes every test, in any order. Of several --name patterns,
+    one must match.
+
+    \b
+    Examples:
+      tffs find s3://bucket/logs --name '*.gz' --min-size 100MiB
+      tffs find s3://bucket/tmp --older-than 30d -0 | xargs -0 tffs rm -f --literal
+    """
+    out, now = session.out, time.time()
+    stats = out.json or any(x is not None for x in (min_size, max_size, older_than, newer_than))
+
+    def passes(file: Item) -> bool:
+        name, age = file.name.rpartition("/")[2], now - file.mtime_ns / 1e9
+        is_dated = file.mtime_ns != 0  # a file of unknown age is not old
+        return (
+            (not names or any(fnmatchcase(name, pattern) for pattern in names))
+            and (min_size is None or file.size >= min_size)
+            and (max_size is None or file.size <= max_size)
+            and (older_than is None or (is_dated and age > older_than))
+            and (newer_than is None or (is_dated and age < newer_than))
+        )
+
+    def search(url: str) -> None:
+        for item in items.descendants(session, url, stats):
+            if item.is_dir or not passes(item):
+                continue
+            if out.json:
+                out.record(item.fields())
+            else:
+                out.line(item.url, end="\0" if null else "\n")
+
+    for _ in session.each(search, session.urls(urls or ["."])):
+        pass
+
+
+@command()
+@url_argument("urls", "[URL]...", nargs=-1)
+@flag("-s", "--summarize", help="Print one total for each URL.")
+@click.option(
+    "-d", "--max-depth", type=click.IntRange(0), metavar="N", help="Print N levels of directories."
+)
+@flag("-c", "--total", help="End with the sum of all.")
+@human_readable
+def du(
+    session: Session,
+    urls: tuple[str, ...],
+    summarize: bool,
+    max_depth: int | None,
+    total: bool,
+    human: bool,
+) -> None:
+    """Add up the bytes in directories.
+
+    Links count for nothing.
+
+    \b
+    Examples:
+      tffs du -sh s3://bucket
+      tffs du -h -d 1 s3://bucket/datasets
+    """
+    from tffs.plugin import as_directory
+
+    depth = 0 if summarize else max_depth
+
+    def measure(url: str) -> tuple[Counter[tuple[str, ...]], Counter[tuple[str, ...]]]:
+        """Bytes and files, by the steps that lead to each directory."""
+        sizes: Counter[tuple[str, ...]] = Counter({(): 0})
+        files: Counter[tuple[str, ...]] = Counter()
+        for item in items.descendants(session, url, stats=True):
+            if item.is_link:
+                continue
+            steps = [] if item.name == item.url else item.label.split("/")[:-1][:depth]
+            for count in range(len(steps) + 1):
+                sizes[folder := tuple(steps[:count])] += item.size
+                files[folder] += not item.is_dir
+        return sizes, files
+
+    def show(url: str | None, size: int, files: int) -> None:
+        if session.out.json:
+            session.out.record({"url": url, "size": size, "files": files})
+        else:
+            session.out.line(size_text(size, human).rjust(10 * human), url or "total")
+
+    all_bytes = all_files = 0
+    for url, (sizes, files) in session.each(measure, session.urls(urls or ["."])):
+        top = session.shown(url)
+        # Each directory follows what is in it.
+        for steps in sorted(sizes, key=lambda steps: [*((0, step) for step in steps), (1, "")]):
+            show(as_directory(top) + "/".join(steps) if steps else top, sizes[steps], files[steps])
+        all_bytes, all_files = all_bytes + sizes[()], all_files + files[()]
+    if total:
+        show(None, all_bytes, all_files)

@@ -1,0 +1,133 @@
+"""What one run of the command shares: its client, its output and its exit status."""
+
+from __future__ import annotations
+
+import errno
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from tffs.cli.output import Output
+from tffs.cli.text import error_text
+
+if TYPE_CHECKING:
+    from tffs.client import Client
+
+R = TypeVar("R")
+FAILURE, MISUSE = 1, 2
+STANDARD_STREAM = "-"
+REQUESTS_AT_ONCE = 64
+
+
+class Operand(NamedTuple):
+    """A URL as it was typed, or as a pattern matched it."""
+
+    url: str
+    pattern: str | None = None
+
+
+class Session:
+    def __init__(self) -> None:
+        self.out = Output()
+        self.options: dict[str, object] = {}
+        self.literal = self.debug = self.dry_run = self.quiet = self.verbose = False
+        self.status = 0
+
+    @cached_property
+    def client(self) -> Client:
+        from tffs.client import Client
+
+        client = Client()
+        try:
+            client.configure(None, **self.options)
+        except TypeError as error:
+            raise ValueError(str(error)) from error
+        return client
+
+    def close(self) -> None:
+        if client := vars(self).pop("client", None):
+            client.close()
+
+    def fail(self, error: BaseException) -> None:
+        """Reports an error, and makes the run end as a failure."""
+        self.status = max(self.status, MISUSE if isinstance(error, ValueError) else FAILURE)
+        if self.debug:
+            import traceback
+
+            for line in "".join(traceback.format_exception(error)).splitlines():
+                self.out.note(line)
+        self.out.note(f"tffs: {error_text(error)}")
+
+    @contextmanager
+    def carrying_on(self) -> Iterator[None]:
+        """Reports the failure of one operand, so that the others still get their turn."""
+        try:
+            yield
+        except (ConnectionError, TimeoutError):
+            raise  # each of the others would wait for the same answer
+        except OSError as error:
+            self.fail(error)
+
+    def shown(self, url: str) -> str:
+        """The URL without any secret in it."""
+        return url if url == STANDARD_STREAM else self.client.locate(url).shown
+
+    def is_remote(self, url: str) -> bool:
+        return url != STANDARD_STREAM and self.client.locate(url).table.abilities.remote
+
+    def expand(self, arguments: Iterable[str], missing_ok: bool = False) -> list[Operand]:
+        """The operands, with each pattern replaced by its matches."""
+        operands: list[Operand] = []
+        for argument in arguments:
+            with self.carrying_on():
+                operands += self._matches(argument, missing_ok)
+        return operands
+
+    def _matches(self, argument: str, missing_ok: bool) -> list[Operand]:
+        if self.literal or "*" not in argument or self.client.exists(argument):
+            return [Operand(argument)]
+        matches = self.client.glob(argument)
+        if argument in matches:  # a link to nothing, which does not "exist"
+            return [Operand(argument)]
+        if not matches and not missing_ok:
+            message = "Nothing matches this pattern; check it, or list its directory"
+            raise OSError(errno.ENOENT, message, self.shown(argument))
+        return [Operand(match, argument) for match in matches]
+
+    def urls(self, arguments: Iterable[str]) -> list[str]:
+        return [operand.url for operand in self.expand(arguments)]
+
+    def each(
+        self,
+        job: Callable[[str], R],
+        urls: Sequence[str],
+        share: Callable[[str], float] | None = None,
+        ordered: bool = True,
+    ) -> Iterator[tuple[str, R]]:
+        """Runs a job on each URL in parallel. Yields the results, and reports the failures.
+
+        `share` is the executor's. By default, work on a local URL is too quick for a thread.
+        """
+
+        def attempt(url: str) -> tuple[str, R] | OSError:
+            try:
+                return url, job(url)
+            except OSError as error:
+                return error
+
+        def usual_share(url: str) -> float:
+            return self.is_remote(url) / REQUESTS_AT_ONCE
+
+        if len(urls) > 1:
+            executor = self.client.locate(".").table.host.executor
+            outcomes = executor.map(attempt, urls, ordered=ordered, share=share or usual_share)
+        else:
+            outcomes = (attempt(url) for url in urls)
+        with closing(outcomes):
+            for outcome in outcomes:
+                if isinstance(outcome, OSError):
+                    with self.carrying_on():
+                        raise outcome
+                else:
+                    yield outcome

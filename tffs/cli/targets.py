@@ -1,0 +1,55 @@
+"""Where each source of `cp` and `mv` lands."""
+
+import errno
+from contextlib import suppress
+
+from tffs.cli.session import Operand, Session
+
+
+def is_directory(session: Session, url: str) -> bool:
+    """Whether a destination is one. The right to write may come without the right to look."""
+    with suppress(PermissionError):
+        # With the slash, the usual answer of "no" takes an object store one request, not two.
+        return url.endswith("/") or (session.client.isdir(url + "/") and session.client.isdir(url))
+    return False
+
+
+def inside(session: Session, sources: list[Operand], folder: str) -> dict[str, str]:
+    """Each source's URL in a directory. Raises if two would share one, before any is touched."""
+    from tffs.plugin import as_directory
+
+    client = session.client
+    takes_any_name = client.locate(folder).table.abilities.literal_names
+    source_of: dict[str, str] = {}
+    for url, _ in sources:
+        at = client.locate(url)
+        path = at.shown if at.table.abilities.remote else at.path
+        name = path.rstrip("/").rpartition("/")[2]
+        if name in (".", "..") and not at.table.abilities.literal_names:
+            name = ""  # as in `cp -r src/. dst`, which copies the contents
+        elif (name in (".", "..") or "\0" in name) and not takes_any_name:
+            message = "This name would not stay inside the destination; rename it"
+            raise OSError(errno.EINVAL, message, at.shown)
+        target = as_directory(folder) + name
+        rival = source_of.setdefault(target, url)
+        if rival != url:
+            message = (
+                f"Both {session.shown(rival)} and {at.shown} would land here, so nothing was "
+                "done; give them separate destinations"
+            )
+            raise OSError(errno.EEXIST, message, session.shown(target))
+    return {url: target for target, url in source_of.items()}
+
+
+def outermost(urls: list[str]) -> list[str]:
+    """Those that lie below none of the others."""
+    folders = {url.removesuffix("/") for url in urls}
+
+    def is_nested(url: str) -> bool:
+        steps = url.removesuffix("/").split("/")
+        # A step of `..` leads back out.
+        return ".." not in steps and any(
+            "/".join(steps[:depth]) in folders for depth in range(1, len(steps))
+        )
+
+    return [url for url in urls if not is_nested(url)]

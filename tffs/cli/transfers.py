@@ -1,0 +1,120 @@
+"""One run of `cp` or `mv`."""
+
+import errno
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import click
+
+from tffs.cli import targets
+from tffs.cli.journal import Journal
+from tffs.cli.session import REQUESTS_AT_ONCE, Operand, Session
+
+LOCAL_AT_ONCE = 4  # more threads would only fight over the interpreter
+LARGE_AT_ONCE = 4  # each large file moves in parallel parts of its own
+BYTES_AT_ONCE = 64 << 20
+
+
+@dataclass
+class Transfer:
+    session: Session
+    journal: Journal
+    moving: bool
+    recursive: bool
+    overwrite: bool
+
+    def run(self, arguments: list[str], dst: str, exact: bool) -> None:
+        """`exact` makes `dst` the final name, even if it is a directory."""
+        session = self.session
+        target_of = self._plan(session.expand(arguments), len(arguments) > 1, dst, exact)
+        # A disk may take `A` and `a` for one name, and a move would then lose one of the files.
+        spellings = Counter(target.casefold() for target in target_of.values())
+        to_remote = session.is_remote(dst)
+
+        def carry(src: str) -> None:
+            target = target_of[src]
+            contested = self.moving and not to_remote and spellings[target.casefold()] > 1
+            try:
+                self._carry(src, target, self.overwrite and not contested)
+            except OSError as error:
+                if target == dst and not exact and "run it again" in (error.strerror or ""):
+                    error.strerror = f"{error.strerror}; add -T, now that the destination exists"
+                raise
+
+        def share(src: str) -> float:
+            if session.is_remote(src):  # its size would cost a request
+                return 1 / REQUESTS_AT_ONCE
+            with suppress(OSError):
+                if to_remote and not (stat := session.client.stat(src)).is_dir:
+                    return min((stat.size + 1) / BYTES_AT_ONCE, 1 / LARGE_AT_ONCE)
+            return 1 / LOCAL_AT_ONCE
+
+        self.journal.tally.calls_expected = len(target_of)
+        for _ in session.each(carry, list(target_of), share, ordered=False):
+            pass
+
+    def _plan(self, sources: list[Operand], several: bool, dst: str, exact: bool) -> dict[str, str]:
+        session = self.session
+        if not sources:
+            return {}
+        if exact and (several or len(sources) > 1):
+            raise click.UsageError("-T takes one source")
+        if exact:
+            return {sources[0].url: dst}
+        if targets.is_directory(session, dst):
+            if self.recursive:
+                sources = self._without_contents(sources)
+            return targets.inside(session, sources, dst)
+        if several or sources[0].pattern:
+            message = "Several sources, or a pattern, need a directory; end it with / to make one"
+            raise OSError(errno.ENOTDIR, message, session.shown(dst))
+        return {sources[0].url: dst}
+
+    def _without_contents(self, sources: list[Operand]) -> list[Operand]:
+        """`**` matches a directory and also what is in it, which goes along with it."""
+        deep = [url for url, pattern in sources if "**" in (pattern or "")]
+        nested = set(deep).difference(targets.outermost(deep))
+        return [source for source in sources if source.url not in nested]
+
+    def _carry(self, src: str, dst: str, overwrite: bool) -> None:
+        session, client = self.session, self.session.client
+        if self.recursive and not self.moving and (src.endswith("/") or client.isdir(src)):
+            return self._copy_tree(src if src.endswith("/") else src + "/", dst)
+        try:
+            if session.dry_run and client.stat(src).is_dir and not self.moving:
+                raise OSError(errno.EISDIR, "It is a directory; use cp -r", session.shown(src))
+            # The library would merge a directory into one that looks half moved.
+            if not overwrite and (session.dry_run or self.moving) and client.exists(dst):
+                raise OSError(errno.EEXIST, "It exists; choose another name", session.shown(dst))
+            if not session.dry_run:
+                call = client.rename if self.moving else client.copy
+                call(src, dst, overwrite, progress=self.journal.tally.watcher())
+        except FileExistsError:
+            if self.overwrite:
+                raise
+            return self.journal.skip(session.shown(src), f"{session.shown(dst)} exists")
+        action = "move" if self.moving else "copy"
+        return self.journal.change(action, session.shown(src), session.shown(dst))
+
+    def _copy_tree(self, src: str, dst: str) -> None:
+        client, dry_run = self.session.client, self.session.dry_run
+        progress = self.journal.tally.watcher()
+        if self.overwrite:
+            copy = partial(client.copytree, src, dst, True, dry_run=dry_run, progress=progress)
+            return self.journal.tree(copy, src, dst)
+        from tffs.operations.mirroring import Mirror
+        from tffs.operations.reports import Meter
+
+        there: set[str] = set()
+        with suppress(FileNotFoundError):
+            there = {entry.name for entry in client.scantree(dst) if not entry.is_dir()}
+        mirror = Mirror(
+            client.locate(src),
+            client.locate(dst),
+            Meter(progress),
+            dry_run=dry_run,
+            selects=lambda name: name not in there,
+        )
+        return self.journal.tree(mirror.run, src, dst)

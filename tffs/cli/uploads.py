@@ -1,0 +1,50 @@
+"""`uploads`."""
+
+import time
+from itertools import groupby
+
+import click
+
+from tffs.cli.journal import Journal
+from tffs.cli.options import command, duration, flag, url_argument
+from tffs.cli.session import Session
+from tffs.cli.text import local_time, utc_time
+
+
+@command(changes=True)
+@url_argument("url", "URL")
+@click.option(
+    "--older-than", type=duration, metavar="AGE", help="Only those begun before, like 1d."
+)
+@flag("--abort", help="Discard them. A writer that is still at work will fail.")
+def uploads(session: Session, url: str, older_than: float | None, abort: bool) -> None:
+    """List or abort unfinished multipart uploads.
+
+    A writer that is killed leaves its parts behind, where no listing shows them and the store
+    still charges for them.
+
+    \b
+    Examples:
+      tffs uploads s3://bucket
+      tffs uploads --abort --older-than 1d s3://bucket/checkpoints
+    """
+    found = sorted(session.client.list_uploads(url))
+    if older_than is not None:
+        found = [one for one in found if 0 < one.started_ns / 1e9 < time.time() - older_than]
+    if not abort:
+        for path, identifier, started_ns in found:
+            fields = {"url": session.shown(path), "id": identifier, "started": utc_time(started_ns)}
+            session.out.record(fields, f"{local_time(started_ns)}  {session.shown(path)}")
+        return
+    journal = Journal(session)
+    by_path = {path: list(group) for path, group in groupby(found, lambda one: one.path)}
+
+    def abort_all(path: str) -> None:
+        for upload in by_path[path]:
+            if not session.dry_run:
+                session.client.abort_upload(upload)
+            journal.change("abort", session.shown(path))
+
+    with journal.running():
+        for _ in session.each(abort_all, list(by_path)):
+            pass
