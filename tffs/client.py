@@ -22,6 +22,8 @@ from tffs.streams.opening import open_stream
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
+    from tffs.cache.disk import DiskTier
+
 MAX_TWINS = 32
 
 
@@ -191,8 +193,12 @@ class Client:
 
     def glob(self, pattern: Url, **options: Any) -> list[str]:
         """The sorted URLs that match, as with `recursive` and `include_hidden` in `glob.glob`."""
-        text = pattern if isinstance(pattern, str) else self._locate(pattern, options).url
-        return listing.glob(text, lambda base: self._locate(base, options))
+        if isinstance(pattern, str):
+            return listing.glob(pattern, lambda base: self._locate(base, options))
+        at = self._locate(pattern, options)  # a `tffs.Path` brings a client of its own
+        return listing.glob(
+            at.url, lambda base: Location(at.mount, at.table.translate_name(base), base)
+        )
 
     # Directories and names.
 
@@ -320,6 +326,11 @@ class Client:
     def flush_caches(self) -> None:
         """Drops the cached blocks, and calls each loaded plugin's slot of this name."""
         self._resolver.flush_caches()
+
+    def disk_cache(self) -> "DiskTier | None":
+        """The disk tier, to `prune()`, `clear()` or ask for its `usage()`. None without `cache_dir`."""
+        self._resolver.layers()
+        return self._resolver.cache.disk
 
     def metrics(self) -> Metrics:
         """Counts of requests, bytes, retries, hits and bytes held."""

@@ -13,9 +13,13 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from tffs.cache.pruning import Pruner
 from tffs.plugin import Checksum, Host, Stat, Task, watch_forks
+
+if TYPE_CHECKING:
+    from tffs.cache.disk import DiskTier
 
 OVERHEAD = 1024  # bytes of bookkeeping charged to a block, so that tiny files are bounded too
 MAPPED_FROM = 256 << 10  # large buffers bypass malloc, whose arenas would keep them when freed
@@ -68,6 +72,7 @@ class BlockCache:
     def __init__(self, host: Host, clock: Callable[[], float]) -> None:
         self.host, self.clock = host, clock
         self.max_age = float("inf")
+        self.disk: DiskTier | None = None
         self.pruner = Pruner(self.prune)
         host.budget.evict = self._evict_one
         self.after_fork()
@@ -109,6 +114,17 @@ class BlockCache:
         with self.host.budget.lock:
             index = bisect_right(file.starts, offset) - 1
             return file.blocks[index] if index >= 0 and offset < file.blocks[index].stop else None
+
+    def peek(self, file: CachedFile, start: int, stop: int) -> bytes | None:
+        """A range, if all of it is here."""
+        pieces = []
+        while start < stop:
+            block = self.find(file, start)
+            if not (block and (data := block.data)):
+                return None
+            pieces.append(data[start - block.start : stop - block.start])
+            start = block.stop
+        return b"".join(pieces)
 
     def put(self, file: CachedFile, start: int, data: bytes) -> None:
         """Keeps bytes that arrived with the opening of a file, if there is room."""
@@ -187,6 +203,8 @@ class BlockCache:
 
     def prune(self) -> bool:
         """Drops the blocks older than `max_age`, and says whether any are left."""
+        if disk := self.disk:
+            disk.prune_if_due()
         born_before = self.clock() - self.max_age
         with self.host.budget.lock:
             while self._by_age and (oldest := next(iter(self._by_age))).born < born_before:

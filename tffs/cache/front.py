@@ -4,7 +4,7 @@ import threading
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
-from tffs.cache.blocks import BlockCache, CachedFile
+from tffs.cache.blocks import BlockCache
 from tffs.cache.reader import BlockReader
 from tffs.cache.source import Source
 from tffs.plugin import Stat, check_cancelled
@@ -52,31 +52,34 @@ class Front:
 
     def open(self, path: str, offset: int = 0, size: int = HEAD, keep: bool = True) -> BlockReader:
         """Opens a file whose reader expects to begin with `size` bytes at `offset`."""
+        table, disk = self._table, self._cache.disk
         if not (keep and self._keeps):
-            return self._ask(path, None, offset, size)
-        key = (self._store, path)
+            return self._ask(Source(table, path, None), None, offset, size)
+        entry = disk.entry(f"{type(table.plugin)} {table.canonical_name(path)}") if disk else None
+        key, source = (self._store, path), Source(table, path, entry)
         if stat := self.trusted_stat(path):
-            return BlockReader(self._cache, Source(self._table, path, stat, None), key, stat)
+            source.stat = stat
+            return BlockReader(self._cache, source, key)
         with self._first_in_turn((key, offset)):
-            return self._ask(path, key, offset, size)
+            return self._ask(source, key, offset, size)
 
-    def _ask(self, path: str, key: Hashable, offset: int, size: int) -> BlockReader:
-        cache, table = self._cache, self._table
-        known: CachedFile | None = cache.lookup(key)
+    def _ask(self, source: Source, key: Hashable, offset: int, size: int) -> BlockReader:
+        cache = self._cache
+        known = cache.lookup(key)
         held = known.stat if known and cache.find(known, offset) else None
-        checked = (cache.clock(), _write_count(path))
-        size = max(min(size, cache.host.budget.limit // 8), 1)
+        checked = (cache.clock(), _write_count(source.path))
         try:
-            handle, head = table.open_with_head(path, offset, size, held)
+            offset, head = source.open(
+                offset, max(min(size, cache.host.budget.limit // 8), 1), held
+            )
         except FileNotFoundError:
             if known:
                 cache.drop_file(known)
             raise
-        stat = handle.stat
-        reader = BlockReader(cache, Source(table, path, stat, handle), key, stat)
+        reader = BlockReader(cache, source, key)
         reader.file.checked = checked
         if head:
-            if len(head) == stat.size:
+            if len(head) == source.stat.size:
                 reader.file.checksum = (None,)
             cache.put(reader.file, offset, head)
         return reader

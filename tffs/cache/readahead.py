@@ -1,15 +1,18 @@
 """Guesses what a reader will want next. It does no I/O.
 
 A *run* is a series of reads that follow one another, give or take a short skip. Read-ahead is
-earned within a run and lost at a jump. Runs that recur at a fixed stride, as the columns of a
-Parquet file do, are predicted as wholes.
+earned within a run and lost at a jump. Runs that recur at a fixed stride, forward or backward,
+are predicted as wholes.
 """
 
 from collections import deque
+from collections.abc import Iterable
 
 KIB, MIB = 1 << 10, 1 << 20
-GRAIN = 64 * KIB  # small fetches are aligned to this; it costs under 1 ms on a 90 MB/s link
-EARNED_AFTER = 128 * KIB  # read past a run's first request; headers and footers are shorter
+GRAIN = 32 * KIB  # small fetches are aligned to this
+GAP = 64 * KIB  # costs under 1 ms on a 90 MB/s link, so it is fetched or skipped without a thought
+# How far a run must go past its first read to earn read-ahead. Headers are shorter.
+EARNED_FROM_START, EARNED_AFTER_JUMP = 128 * KIB, 32 * KIB
 FIRST_WINDOW = 1 * MIB
 MAX_WINDOW = 128 * MIB
 # The window is at most this many times the run, which bounds the bytes fetched in vain.
@@ -28,8 +31,19 @@ def chunk_for(span: int) -> int:
     return min(max(1 << (span // CHUNKS_IN_WINDOW).bit_length() >> 1, MIN_CHUNK), MAX_CHUNK)
 
 
-def aligned(start: int, stop: int) -> Span:
-    return max(start - start % GRAIN, 0), stop + -stop % GRAIN
+def aligned(start: int, stop: int, grain: int = GRAIN) -> Span:
+    return max(start - start % grain, 0), stop + -stop % grain
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """The spans in order, with neighbours joined and the empty ones left out."""
+    joined: list[Span] = []
+    for start, stop in sorted(span for span in spans if span[0] < span[1]):
+        if joined and start - joined[-1][1] <= GAP:
+            joined[-1] = (joined[-1][0], max(stop, joined[-1][1]))
+        else:
+            joined.append((start, stop))
+    return joined
 
 
 class ReadAhead:
@@ -46,14 +60,14 @@ class ReadAhead:
 
     def continues(self, offset: int, position: int) -> bool:
         """Whether a read at `offset`, after one that ended at `position`, is in the same run."""
-        skip = max(min(self._window, position - self.run_start) // 4, GRAIN)
-        return offset >= self.run_start and -GRAIN <= offset - position <= skip
+        skip = max(min(self._window, position - self.run_start) // 4, GAP)
+        return offset >= self.run_start and -GAP <= offset - position <= skip
 
     def window(self, stop: int) -> int:
         """How far to fetch beyond a read of this run that ends at `stop`."""
         if self._first_stop < 0:
             self._first_stop = stop
-        if stop - self._first_stop <= EARNED_AFTER:
+        if stop - self._first_stop <= (EARNED_AFTER_JUMP if self.run_start else EARNED_FROM_START):
             return 0
         growth = GROWTH_AFTER_JUMP if self.run_start else GROWTH_FROM_START
         return min(self._window, (stop - self.run_start) * growth)
@@ -72,9 +86,9 @@ class ReadAhead:
         for period in range(1, len(runs) - 1):
             stride = start - runs[-1 - period][0]
             drift = abs(stride - (runs[-2][0] - runs[-2 - period][0]))
-            if drift < min(max(stop - start, GRAIN), abs(stride)) // 2:
+            if drift < min(stop - start, abs(stride)) // 4:
                 self._streak += 1
-                if period == 1 and -(stop - start + GRAIN) <= stride < 0:
+                if period == 1 and -(stop - start + GAP) <= stride < 0:
                     return self._backward(start, -stride, room)
                 return self._strided(period, stride, drift, room)
         self._streak = self._predicted = 0
@@ -93,8 +107,8 @@ class ReadAhead:
     def _strided(self, period: int, stride: int, drift: int, room: int) -> list[Span]:
         pattern = list(self._runs)[-period:]
         average = sum(stop - start for start, stop in pattern) // period + GRAIN
-        depth = min(period * 4**self._streak if self._streak < 4 else MAX_PREDICTED, MAX_PREDICTED)
-        depth = min(depth, room // average)
+        # Random jumps fit a stride now and then by chance, and seldom twice running.
+        depth = min(3 * self._streak**3, MAX_PREDICTED, room // average)
         first = max(self._predicted - 1, 0)
         self._predicted = max(depth, first)
         spans = []

@@ -1,26 +1,32 @@
 """Reads one version of one file through the block cache."""
 
 import io
-from collections.abc import Generator
-from typing import Any
+from collections.abc import Generator, Iterable
+from functools import partial
 
 from tffs.cache.blocks import Block, BlockCache, Data
-from tffs.cache.readahead import GRAIN, MAX_CHUNK, MAX_WINDOW, ReadAhead, aligned, chunk_for
+from tffs.cache.fetching import Fetcher
+from tffs.cache.parquet import ColumnMap
+from tffs.cache.readahead import GAP, GRAIN, MIN_CHUNK, ReadAhead, Span, aligned, chunk_for, merged
 from tffs.cache.source import Source
 from tffs.cache.verifying import WholeFileCheck
 from tffs.errors import IntegrityError, damaged
-from tffs.plugin import Stat, Task, cancel_all, check_cancelled
-from tffs.runtime.tasks import Cancelled
+from tffs.plugin import cancel_all
 
 LONG_RUN = 16 << 20  # beyond this a run is a scan, whose blocks give way first
 REPLAN_EVERY = 256 << 10  # small reads inside a block skip the planning in between
+# A random reader that has fetched this much of a file will want the rest, and gets large blocks.
+DENSE_SHARE = 1 / 4
 
 
 class BlockReader:
-    """A cursor-free reader for one thread at a time. It pins no block, so many can stay open."""
+    """A cursor-free reader for one thread at a time. It pins no block, so many can stay open.
 
-    def __init__(self, cache: BlockCache, source: Source, key: object, stat: Stat) -> None:
-        self.stat = stat
+    With `guess` off, a read fetches its own bytes and no others.
+    """
+
+    def __init__(self, cache: BlockCache, source: Source, key: object) -> None:
+        self.stat = source.stat
         self._cache, self._source, self._key = cache, source, key
         self._damaged = self._closed = False
         self._attach()
@@ -28,12 +34,12 @@ class BlockReader:
     def _attach(self) -> None:
         self._epoch = self._cache.epoch
         self.file = self._cache.adopt(self._key, self.stat)
+        self._fetcher = Fetcher(self._cache, self.file, self._source.read)
         self._check = WholeFileCheck(self._source.table, self._source.path, self.file)
         self._ahead = ReadAhead()
+        self._columns: ColumnMap | None = None
         self._block = Block(self.file, 0, 0)
-        self._requested: dict[Block, None] = {}  # fetched by this reader and not yet reached
-        self._abandoned: list[Task[Any]] = []
-        self._position = self._frontier = self._quiet_until = 0
+        self._position = self._frontier = self._quiet_until = self._missed = 0
 
     def view(self, offset: int, wanted: int, guess: bool = True) -> memoryview:
         """At least one, and at most `wanted`, of the bytes at an offset inside the file."""
@@ -69,21 +75,21 @@ class BlockReader:
         joined.writelines(self.pieces(start + len(first), stop, guess))
         return joined.getvalue()
 
-    def prefetch(self, start: int, stop: int) -> None:
-        """Begins to fetch a range that is going to be read, as far as there is room."""
-        self._request(start, stop, chunk_for(stop - start))
+    def prefetch(self, spans: Iterable[Span]) -> None:
+        """Begins to fetch ranges that are going to be read, as far as there is room."""
+        wanted = merged(spans)
+        chunk = chunk_for(sum(stop - start for start, stop in wanted))
+        for start, stop in wanted:
+            self._fetcher.request(start, stop, chunk)
 
     def close(self) -> None:
-        """Breaks off this reader's fetches, so that nothing arrives afterwards."""
         if self._closed:
             return
         self._closed = True
         if self._epoch is self._cache.epoch:
-            self._abandon()
+            self._fetcher.close()
             if lookup := self._check.lookup:
-                self._abandoned.append(lookup)
-            if self._abandoned:
-                cancel_all(self._abandoned)
+                cancel_all([lookup])
             self._cache.leave(self.file)
         self._source.close()
 
@@ -93,11 +99,15 @@ class BlockReader:
         if self._epoch is not self._cache.epoch:
             self._attach()
         left, data = self._block, self._block.data
-        self._plan(offset, stop, guess)
+        if self.file.checksum != (None,) or self.stat.size > MIN_CHUNK or not self.file.blocks:
+            self._plan(offset, stop, guess)  # a small file that came whole needs no plan
         if data is None or not left.start <= offset < left.stop:
             if offset == left.stop and offset - self._ahead.run_start > LONG_RUN:
                 self._cache.pass_by(left)
-            block, data = self._obtain(offset, stop)
+            block, data, waited = self._fetcher.obtain(offset, stop)
+            if waited:
+                self._ahead.waited()
+                self._missed += len(data)
             self._cache.visit(block)
             self._verify(block.start, data)
             self._block = block
@@ -106,77 +116,37 @@ class BlockReader:
 
     def _plan(self, offset: int, stop: int, guess: bool) -> None:
         """Requests the read itself, in parallel if it is large, and what is likely to follow."""
-        ahead, room, size = self._ahead, self._room(), self.stat.size
-        predicted = None
-        if not ahead.continues(offset, self._position):
-            predicted = ahead.jump(offset, stop, self._position, room)
-            self._frontier = 0
-            if predicted is None and guess:
-                self._abandon()
-        window = ahead.window(stop) if guess else 0
+        room, size = self._fetcher.room(), self.stat.size
+        jumped = not self._ahead.continues(offset, self._position)
+        predicted = self._jump(offset, stop, room, guess) if jumped else []
+        window = self._ahead.window(stop) if guess else 0
         start, horizon = offset, min(stop + window, offset + room)
         if guess:
+            is_dense = jumped and self._missed > size * DENSE_SHARE
             # A buffered reader asks for the ragged end of a large read separately.
-            start, horizon = aligned(offset, horizon + GRAIN // 2 * (stop - offset > GRAIN))
+            ragged = GAP // 4 if stop - offset > GAP // 4 else 0
+            start, horizon = aligned(offset, horizon + ragged, MIN_CHUNK if is_dense else GRAIN)
         chunk = chunk_for(horizon - offset)
         start, horizon = max(start, self._frontier), min(horizon, size)
         if horizon < size and (window or horizon < stop) and self._frontier > offset:
             horizon -= (horizon - start) % chunk  # whole chunks only, while there is time
         if start < horizon:
-            self._frontier = self._request(start, horizon, chunk, offset)
+            self._frontier = self._fetcher.request(start, horizon, chunk, offset)
             if offset <= self._check.position < horizon and self._check.position:
                 self._check.prepare()
-        for span in predicted or () if guess else ():
-            self.prefetch(*span)
+        if predicted:
+            self.prefetch(predicted)
 
-    def _room(self) -> int:
-        """This reader's share of the memory for read-ahead."""
-        shared = min(self._cache.host.budget.limit // 2, MAX_WINDOW)
-        return max(shared // max(len(self._cache.streams), 1), min(shared // 2, MAX_CHUNK), GRAIN)
-
-    def _request(self, start: int, stop: int, chunk: int, needed: int = -1) -> int:
-        """Fetches the gaps in a range, until room runs out. Returns how far it got."""
-        cache, stop = self._cache, min(stop, self.stat.size)
-        while start < stop:
-            end = min(start + chunk, stop)
-            block, task = cache.claim(self.file, start, end, self._source.read, start <= needed)
-            if block is None:
-                break
-            if task:
-                self._requested[block] = None
-                # The reader itself runs the fetch that it needs first, without a hand-over.
-                if not block.start <= needed < block.stop:
-                    cache.streams.add(id(self))
-                    cache.host.executor.start(task)
-            start = block.stop
-        return start
-
-    def _obtain(self, offset: int, stop: int) -> tuple[Block, Data]:
-        cache, host = self._cache, self._cache.host
-        while True:
-            end = min(
-                aligned(offset, stop)[1], offset + MAX_CHUNK, offset + self._room(), self.stat.size
-            )
-            block, new_task = cache.claim(self.file, offset, end, self._source.read, True)
-            assert block
-            ours = new_task is not None or self._requested.pop(block, True) is None
-            if not self._requested:
-                cache.streams.discard(id(self))
-            task, data = block.task, block.data
-            if data is not None:
-                host.cache_hits += 1
-                return block, data
-            if task:
-                host.cache_misses += 1
-                self._ahead.waited()
-                try:
-                    return block, task.result()
-                except Cancelled:
-                    check_cancelled()  # if not this thread, then the reader who began the fetch
-                except BaseException:
-                    if ours:
-                        task.cancel()
-                    raise
+    def _jump(self, offset: int, stop: int, room: int, guess: bool) -> list[Span]:
+        predicted = self._ahead.jump(offset, stop, self._position, room)
+        if self._columns is None and self._position == self.stat.size:
+            self._columns = ColumnMap.find(self.stat.size, partial(self._cache.peek, self.file))
+        if self._columns and (exact := self._columns.predict(offset, stop, room)) is not None:
+            predicted = exact
+        self._frontier = 0
+        if predicted is None and guess:
+            self._fetcher.abandon()
+        return predicted if predicted and guess else []
 
     def _verify(self, start: int, data: Data) -> None:
         try:
@@ -191,17 +161,7 @@ class BlockReader:
         pieces: list[Data] = []
         offset = 0
         while offset < stop:
-            block, data = self._obtain(offset, stop)
+            block, data, _ = self._fetcher.obtain(offset, stop)
             pieces.append(memoryview(data)[offset - block.start : stop - block.start])
             offset = block.stop
         return pieces
-
-    def _abandon(self) -> None:
-        if self._requested:
-            self._abandoned = [task for task in self._abandoned if not task.done]
-            for block in self._requested:
-                self._cache.give_up(block)
-                if task := block.task:
-                    self._abandoned.append(task)
-            self._requested.clear()
-        self._cache.streams.discard(id(self))

@@ -1,31 +1,63 @@
-"""Where a reader's missing blocks come from."""
+"""Where a reader's missing blocks come from: the disk tier, if there is one, then the plugin."""
+
+from typing import TYPE_CHECKING
 
 from tffs.errors import changed
 from tffs.plugin import RandomAccessFile, Stat
 from tffs.vtable.table import Vtable
 from tffs.vtable.writing import fill
 
+if TYPE_CHECKING:
+    from tffs.cache.entries import DiskEntry
+
 
 class Source:
-    """A plugin's open file. After an open that trusted the cache, it opens at the first miss."""
+    """A plugin's file. If the cache was trusted and `open` skipped, it opens at the first miss."""
 
-    def __init__(self, table: Vtable, path: str, stat: Stat, handle: RandomAccessFile | None):
-        self.table, self.path, self._stat = table, path, stat
-        self._handles = [handle] if handle else []
+    stat: Stat
+
+    def __init__(self, table: Vtable, path: str, entry: "DiskEntry | None") -> None:
+        self.table, self.path, self._entry = table, path, entry
+        self._handles: list[RandomAccessFile] = []
+
+    def open(self, offset: int, size: int, held: Stat | None) -> tuple[int, bytes]:
+        """Asks the backend. Returns the offset and the bytes of a head that came at no cost."""
+        entry, stored = self._entry, b""
+        if entry:
+            offset, size = entry.whole_pages(offset, size)
+            if not held:
+                held, stored = entry.head(offset, size)
+        handle, head = self.table.open_with_head(self.path, offset, size, held)
+        self._handles.append(handle)
+        self.stat = stat = handle.stat
+        if entry and stored and held and stat.version == held.version:
+            return offset, stored
+        if entry:
+            entry.begin(stat, is_checked=len(head) == stat.size)
+            entry.store(stat, offset, head)
+        return offset, head
 
     def read(self, offset: int, buffer: memoryview) -> None:
-        """Fills `buffer`. Many threads may call it; any that race to open each keep a handle."""
-        if not self._handles:
-            handle = self.table.new_random_access_file(self.path)
-            if handle.stat.version != self._stat.version:
-                handle.cleanup()
-                raise changed(self.path)
-            self._handles.append(handle)
-        fill(self.table, self.path, self._handles[0], offset, buffer)
+        """Fills `buffer`. Many threads may call it."""
+        if self._entry:
+            self._entry.read(self.stat, offset, buffer, self._fetch)
+        else:
+            self._fetch(offset, buffer)
 
     def distrust(self) -> None:
         """Says that the bytes failed their checksum."""
+        if self._entry:
+            self._entry.remove()
 
     def close(self) -> None:
         while self._handles:
             self._handles.pop().cleanup()
+
+    def _fetch(self, offset: int, buffer: memoryview) -> None:
+        if not self._handles:  # threads that race here each keep a handle
+            handle = self.table.new_random_access_file(self.path)
+            if handle.stat.version != self.stat.version:
+                handle.cleanup()
+                raise changed(self.path)
+            self._handles.append(handle)
+        fill(self.table, self.path, self._handles[0], offset, buffer)

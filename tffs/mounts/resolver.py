@@ -24,8 +24,7 @@ class Resolver:
     """Turns URLs into locations. The environment and `tffs.toml` are read at first use."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
-        self.options = ClientOptions()
-        self.host = Host(self.options.memory_limit, self.options.max_workers)
+        self.host = Host(ClientOptions.memory_limit, ClientOptions.max_workers)
         self.cache = BlockCache(self.host, clock)
         self.configured: list[Layer] = []
         self.closed = False
@@ -41,10 +40,10 @@ class Resolver:
 
     def configure(self, layer: Layer) -> None:
         with self._lock:
-            self.configured = settings.with_layer(self.configured, layer)
-            self._mounts, self._by_scheme = {}, {}
+            configured = settings.with_layer(self.configured, layer)
             if self._ambient is not None:
-                self._apply_client_options()
+                self._apply_client_options([*self._ambient, *configured])
+            self.configured, self._mounts, self._by_scheme = configured, {}, {}
 
     def locate(self, url: Url, options: Mapping[str, Any]) -> Location:
         if type(url) is not str:
@@ -66,8 +65,9 @@ class Resolver:
         """Every source of options, weakest first."""
         if self._ambient is None:
             with self._lock:
-                self._ambient = settings.ambient_layers()
-                self._apply_client_options()
+                ambient = settings.ambient_layers()
+                self._apply_client_options([*ambient, *self.configured])
+                self._ambient = ambient
         return [*self._ambient, *self.configured]
 
     def flush_caches(self) -> None:
@@ -85,13 +85,16 @@ class Resolver:
         for store in stores.values():
             store.cleanup()
 
-    def _apply_client_options(self) -> None:
-        values = {k: v for layer in self.layers() for k, v in layer.values.items()}
-        self.options = options = ClientOptions(**pick(ClientOptions, values))
-        host = self.host
+    def _apply_client_options(self, layers: list[Layer]) -> None:
+        values = {k: v for layer in layers for k, v in layer.values.items()}
+        options, host, disk = ClientOptions(**pick(ClientOptions, values)), self.host, None
+        if options.cache_dir:
+            from tffs.cache.disk import DiskTier
+
+            disk = DiskTier(options.cache_dir, options.cache_dir_limit)
         host.budget.limit, host.executor.max_workers = options.memory_limit, options.max_workers
         host.max_attempts, host.retry_delay = options.max_attempts, options.retry_delay
-        self.cache.max_age = options.cache_max_age
+        self.cache.max_age, self.cache.disk = options.cache_max_age, disk
         host.budget.try_take(0)  # a lower limit takes effect now
 
     def _mount_for(self, scheme: str, url: str, call: Mapping[str, Any]) -> Mount:

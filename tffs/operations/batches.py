@@ -10,7 +10,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from tffs.cache.front import HEAD
-from tffs.cache.readahead import GRAIN
+from tffs.cache.readahead import GAP
 from tffs.cache.reader import BlockReader
 from tffs.errors import IntegrityError
 from tffs.mounts.location import Location
@@ -122,8 +122,7 @@ def read_ranges(at: Location, ranges: Iterable[Range]) -> Generator[bytes, None,
             )
             previous: list[tuple[int, int]] = []
             for batch in chain(_batched(spans, at.table.host), [[]]):
-                for start, stop in _merged(batch):
-                    reader.prefetch(start, stop)
+                reader.prefetch(batch)
                 for start, stop in previous:
                     yield reader.read(start, stop, guess=False)
                 previous = batch
@@ -147,19 +146,9 @@ def _batched(spans: Iterable[tuple[int, int]], host: Host) -> Iterator[list[tupl
     batch, size = [], 0
     for start, stop in spans:
         batch.append((start, stop))
-        size += stop - start + GRAIN
+        size += stop - start + GAP
         if size >= host.budget.limit * WAITING_SHARE:
             yield batch
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def _merged(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    merged: list[tuple[int, int]] = []
-    for start, stop in sorted(span for span in spans if span[0] < span[1]):
-        if merged and start - merged[-1][1] <= GRAIN:
-            merged[-1] = (merged[-1][0], max(stop, merged[-1][1]))
-        else:
-            merged.append((start, stop))
-    return merged

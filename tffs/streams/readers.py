@@ -95,7 +95,7 @@ def layer_reader(raw: io.RawIOBase, version: str | None, at: Location, mode: Mod
     """Adds buffering, decompression and decoding to a raw stream."""
     stream: Any = raw
     try:
-        if mode.compression and (codec := mode.codec_for(at.url)):
+        if mode.compression and (codec := mode.codec_for(at.shown)):
             stream = Decompressed(io.BufferedReader(raw, BUFFER_SIZE), codec, at)
         if mode.buffering:
             stream = io.BufferedReader(
