@@ -328,7 +328,7 @@ class Client:
         self._resolver.flush_caches()
 
     def disk_cache(self) -> "DiskTier | None":
-        """The disk tier, to `prune()`, `clear()` or ask for its `usage()`. None without `cache_dir`."""
+        """The disk tier, with `usage()`, `prune()` and `clear()`. None without `cache_dir`."""
         self._resolver.layers()
         return self._resolver.cache.disk
 

@@ -6,6 +6,7 @@ import pytest
 import tffs
 from tests.support.counting import KIB, MIB
 from tests.support.servers import wait_until
+from tffs.cache.buffers import Buffers
 
 
 def read_at(client, url, offset, size=100):
@@ -182,3 +183,14 @@ def test_a_local_edit_that_keeps_size_and_date_is_seen_with_the_cache_on(tmp_pat
             assert client.read_bytes(path) == bytes([letter])
         client.read_bytes(path)
         assert client.metrics().cache_hits == 1
+
+
+def test_a_buffer_is_not_reused_while_a_view_of_it_lives():
+    buffers = Buffers()
+    first = buffers.new(MIB)
+    first[:3] = b"old"
+    kept = first[:3]
+    buffers.recycle(first)
+    del first
+    buffers.new(MIB)[:3] = b"new"
+    assert kept == b"old"

@@ -1,4 +1,5 @@
 import io
+import itertools
 import random
 
 import pyarrow
@@ -72,7 +73,7 @@ def test_parquet_columns_are_predicted_from_the_footer(server, client):
     )
     with pyarrow.parquet.ParquetWriter(stored, table.schema) as writer:
         cuts = [0, 150, 500, 600, 950, 1100, 1500, 1620, 1850, 2000]
-        for start, stop in zip(cuts, cuts[1:], strict=False):
+        for start, stop in itertools.pairwise(cuts):
             writer.write_table(table[start:stop])
     server.files["f"] = data = stored.getvalue()
     layout = pyarrow.parquet.read_metadata(stored)

@@ -5,16 +5,14 @@ small request and a stream costs few. A block is in its file's index from the mo
 fetch is planned, which is how one fetch serves everyone who wants it.
 """
 
-import mmap
-import sys
 import threading
 from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from tffs.cache.buffers import Buffers
 from tffs.cache.pruning import Pruner
 from tffs.plugin import Checksum, Host, Stat, Task, watch_forks
 
@@ -22,7 +20,6 @@ if TYPE_CHECKING:
     from tffs.cache.disk import DiskTier
 
 OVERHEAD = 1024  # bytes of bookkeeping charged to a block, so that tiny files are bounded too
-MAPPED_FROM = 256 << 10  # large buffers bypass malloc, whose arenas would keep them when freed
 HOT_SHARE = 0.5  # of the memory limit: what a scan cannot evict
 
 Data = bytes | memoryview
@@ -73,6 +70,7 @@ class BlockCache:
         self.host, self.clock = host, clock
         self.max_age = float("inf")
         self.disk: DiskTier | None = None
+        self._buffers = Buffers()
         self.pruner = Pruner(self.prune)
         host.budget.evict = self._evict_one
         self.after_fork()
@@ -200,6 +198,7 @@ class BlockCache:
         with self.host.budget.lock:
             for file in {*self._files.values(), *(block.file for block in self._by_age)}:
                 self.drop_file(file)
+            self._buffers.release()
 
     def prune(self) -> bool:
         """Drops the blocks older than `max_age`, and says whether any are left."""
@@ -209,6 +208,7 @@ class BlockCache:
         with self.host.budget.lock:
             while self._by_age and (oldest := next(iter(self._by_age))).born < born_before:
                 self._drop(oldest)
+            self._buffers.release()
             return bool(self._by_age)
 
     def _outline(self, file: CachedFile, start: int, stop: int) -> Block:
@@ -226,7 +226,7 @@ class BlockCache:
     def _fetch(self, block: Block, fetch: Fetch) -> Data:
         self.host.budget.begin_draining()
         try:
-            buffer = _new_buffer(block.stop - block.start)
+            buffer = self._buffers.new(block.stop - block.start)
             fetch(block.start, buffer)
             return buffer
         finally:
@@ -264,6 +264,7 @@ class BlockCache:
         if block.queue is not None:
             self._move(block, None)
             del self._by_age[block]
+            self._buffers.recycle(block.data)
             block.data = None
             self.host.budget.give_back(block.cost)
         if not file.blocks and not file.users and self._files.get(file.key) is file:
@@ -275,18 +276,3 @@ class BlockCache:
             # Of the blocks fetched ahead, the newest is the one needed last.
             self._drop(next(reversed(queue) if queue is self._ahead else iter(queue)))
         return bool(queue)
-
-
-def _new_buffer(size: int) -> memoryview:
-    if size < MAPPED_FROM:
-        return memoryview(bytearray(size))
-    pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
-    _advise_huge_pages(pages)
-    return memoryview(pages)
-
-
-def _advise_huge_pages(pages: mmap.mmap) -> None:
-    # Faulting in 4 KiB pages would cost more than receiving the bytes that fill them.
-    if sys.platform == "linux":
-        with suppress(OSError):
-            pages.madvise(mmap.MADV_HUGEPAGE)

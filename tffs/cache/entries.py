@@ -35,7 +35,7 @@ class DiskEntry:
         return start, -(-(offset + size - start) // PAGE) * PAGE
 
     def head(self, offset: int, size: int) -> tuple[Stat | None, bytes]:
-        """The stored version, if it has the page at `offset`, and its bytes if that is all of it."""
+        """The stored version, if it has the page at `offset`, and the file if it is small."""
         stat, is_checked = self._held() or (None, False)
         if stat is None or offset >= stat.size:
             return None, b""

@@ -98,12 +98,13 @@ class BlockReader:
             raise damaged(self._source.path)
         if self._epoch is not self._cache.epoch:
             self._attach()
-        left, data = self._block, self._block.data
+        left = self._block
+        if offset == left.stop and offset - self._ahead.run_start > LONG_RUN:
+            self._cache.pass_by(left)
         if self.file.checksum != (None,) or self.stat.size > MIN_CHUNK or not self.file.blocks:
             self._plan(offset, stop, guess)  # a small file that came whole needs no plan
+        data = left.data
         if data is None or not left.start <= offset < left.stop:
-            if offset == left.stop and offset - self._ahead.run_start > LONG_RUN:
-                self._cache.pass_by(left)
             block, data, waited = self._fetcher.obtain(offset, stop)
             if waited:
                 self._ahead.waited()

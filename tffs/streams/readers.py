@@ -47,6 +47,7 @@ class CachedStream(io.RawIOBase):
                 piece = self._reader.view(position, stop - position)
                 target[position - start : position - start + len(piece)] = piece
                 position += len(piece)
+                del piece  # so that its block can be reused
         except OSError as error:
             self._at.blame(error)
             raise
