@@ -1,0 +1,5 @@
+"""`pathlib`'s interface on any backend."""
+
+from tffs.path.concrete import Path
+
+__all__ = ["Path"]

@@ -1,0 +1,97 @@
+"""The part of `Path` that only a local disk has: links, modes, owners and a working directory."""
+
+import os
+import pathlib
+from collections.abc import Callable
+from typing import Self
+from urllib.parse import unquote_to_bytes
+
+from tffs.errors import unsupported
+from tffs.mounts.urls import Url
+from tffs.path.pure import PurePath
+
+
+class LocalCalls(PurePath):
+    """Elsewhere its questions answer False, and its changes raise `UnsupportedError`."""
+
+    __slots__ = ()
+
+    def _on_disk(self) -> pathlib.Path | None:
+        at = self.__tffs_locate__({})
+        local = "local_path" in at.table.native
+        return pathlib.Path(at.table.local_path(at.path)) if local else None
+
+    def _needs_disk(self, what: str) -> pathlib.Path:
+        if local := self._on_disk():
+            return local
+        raise unsupported(self.__tffs_locate__({}).shown, f"Only local files have {what}")
+
+    def _is(self, test: Callable[[pathlib.Path], bool]) -> bool:
+        local = self._on_disk()
+        return local is not None and test(local)
+
+    @classmethod
+    def cwd(cls) -> Self:
+        return cls(os.getcwd())
+
+    @classmethod
+    def home(cls) -> Self:
+        return cls(pathlib.Path.home())
+
+    @classmethod
+    def from_uri(cls, uri: str) -> Self:
+        """The reverse of `as_uri`."""
+        path = cls(os.fsdecode(unquote_to_bytes(uri)) if uri.startswith("file:") else uri)
+        if not path.drive:
+            raise ValueError(f"{uri!r} is not a URI, such as file:///a or s3://bucket/a")
+        return path if path._shape.is_url else cls("/", *path._shape.names)
+
+    def absolute(self) -> Self:
+        return self if self.anchor else self.with_segments(os.getcwd(), os.fspath(self))
+
+    def expanduser(self) -> Self:
+        if not self._shape.home:
+            return self
+        return self.with_segments(pathlib.Path(self._text).expanduser())
+
+    def is_symlink(self) -> bool:
+        return self._is(pathlib.Path.is_symlink)
+
+    def is_mount(self) -> bool:
+        return self._is(pathlib.Path.is_mount)
+
+    def is_fifo(self) -> bool:
+        return self._is(pathlib.Path.is_fifo)
+
+    def is_socket(self) -> bool:
+        return self._is(pathlib.Path.is_socket)
+
+    def is_block_device(self) -> bool:
+        return self._is(pathlib.Path.is_block_device)
+
+    def is_char_device(self) -> bool:
+        return self._is(pathlib.Path.is_char_device)
+
+    def is_junction(self) -> bool:
+        return False
+
+    def readlink(self) -> Self:
+        return self.with_segments(".", self._needs_disk("links").readlink())
+
+    def symlink_to(self, target: Url, target_is_directory: bool = False) -> None:
+        self._needs_disk("links").symlink_to(target, target_is_directory)
+
+    def hardlink_to(self, target: Url) -> None:
+        self._needs_disk("links").hardlink_to(target)
+
+    def chmod(self, mode: int, *, follow_symlinks: bool = True) -> None:
+        self._needs_disk("modes").chmod(mode, follow_symlinks=follow_symlinks)
+
+    def lchmod(self, mode: int) -> None:
+        self.chmod(mode, follow_symlinks=False)
+
+    def owner(self) -> str:
+        return self._needs_disk("owners").owner()
+
+    def group(self) -> str:
+        return self._needs_disk("groups").group()

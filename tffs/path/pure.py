@@ -1,0 +1,240 @@
+"""The half of `Path` that touches no storage."""
+
+import os
+import pathlib
+from collections.abc import Mapping
+from functools import total_ordering
+from typing import Any, Self
+
+from tffs.client import Client
+from tffs.functions import default_client
+from tffs.mounts.location import Location
+from tffs.mounts.options import check_names
+from tffs.mounts.settings import refuse_client_options
+from tffs.mounts.urls import Url
+from tffs.path import patterns
+from tffs.path.shape import Shape, parse
+
+
+@total_ordering
+class PurePath:
+    """A name, and the client and options that reach it. Only the name counts in comparisons."""
+
+    __slots__ = ("_client", "_options", "_shape", "_text")
+    _client: Client
+    _options: Mapping[str, Any]
+    _shape: Shape
+    _text: str
+
+    def __init__(self, *segments: Url, client: Client | None = None, **options: Any) -> None:
+        if not isinstance(client, Client | None):
+            raise TypeError(f"client must be a tffs.Client, not {type(client).__name__}")
+        if options:
+            check_names(options)
+            refuse_client_options(options)
+        self._shape, owner = _join(None, segments)
+        self._text = self._shape.text()
+        if owner and not client:
+            client, options = owner._client, {**owner._options, **options}
+        self._client, self._options = client or default_client, options
+
+    @classmethod
+    def _make(cls, shape: Shape, client: Client, options: Mapping[str, Any]) -> Self:
+        made = object.__new__(cls)
+        made._shape, made._text, made._client, made._options = shape, shape.text(), client, options
+        return made
+
+    def _with(self, shape: Shape) -> Self:
+        return self._make(shape, self._client, self._options)
+
+    def _joining(self, start: Shape | None, segments: tuple[Url, ...]) -> Self:
+        shape, owner = _join(start, segments)
+        owner = owner or self
+        return self._make(shape, owner._client, owner._options)
+
+    def __tffs_locate__(self, options: Mapping[str, Any]) -> Location:
+        merged = {**self._options, **options} if options else self._options
+        return self._client.locate(self._text, **merged)
+
+    def __fspath__(self) -> str:
+        at = self.__tffs_locate__({})
+        if "local_path" not in at.table.native:
+            # Not an OSError or a ValueError, which `os.path.exists` would turn into False.
+            raise TypeError(f"{at.shown} is not a local file; pass path.open() or str(path)")
+        return at.table.local_path(at.path)
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __bytes__(self) -> bytes:
+        return os.fsencode(self._text)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._text!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._make, (self._shape, self._client, self._options)
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self  # it never changes, and a copy would need a second client
+
+    def __hash__(self) -> int:
+        return hash(self._shape[:2])
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, PurePath):
+            return NotImplemented
+        return self._shape[:2] == other._shape[:2]
+
+    def __lt__(self, other: "PurePath") -> bool:
+        if not isinstance(other, PurePath):
+            return NotImplemented
+        return self._shape[:2] < other._shape[:2]
+
+    def __truediv__(self, other: Url) -> Self:
+        if not isinstance(other, str | os.PathLike):
+            return NotImplemented
+        return self._joining(self._shape, (other,))
+
+    def __rtruediv__(self, other: Url) -> Self:
+        if not isinstance(other, str | os.PathLike):
+            return NotImplemented
+        return self._joining(None, (other, self))
+
+    @property
+    def client(self) -> Client:
+        """The client that does this path's I/O."""
+        return self._client
+
+    @property
+    def anchor(self) -> str:
+        """`s3://` or the like for a URL, `/` for an absolute local path, and else empty."""
+        return self._shape.anchor
+
+    @property
+    def drive(self) -> str:
+        """The scheme and its colon, for a URL."""
+        return self.anchor.rstrip("/")
+
+    @property
+    def root(self) -> str:
+        return self.anchor.removeprefix(self.drive)
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        anchor, names = self._shape[:2]
+        return (anchor, *names) if anchor else names
+
+    @property
+    def name(self) -> str:
+        return self._shape.names[-1] if self._shape.names else ""
+
+    @property
+    def suffix(self) -> str:
+        stem, _, ending = self.name.rpartition(".")
+        return "." + ending if stem and ending else ""
+
+    @property
+    def suffixes(self) -> list[str]:
+        endings = self.name.lstrip(".").split(".")[1:]
+        return ["." + ending for ending in endings] if self.suffix else []
+
+    @property
+    def stem(self) -> str:
+        return self.name.removesuffix(self.suffix)
+
+    @property
+    def parent(self) -> Self:
+        return self._with(self._shape.holding(self._shape.names[:-1]))
+
+    @property
+    def parents(self) -> tuple[Self, ...]:
+        shape = self._shape
+        counts = reversed(range(len(shape.names)))
+        return tuple(self._with(shape.holding(shape.names[:count])) for count in counts)
+
+    def joinpath(self, *segments: Url) -> Self:
+        return self._joining(self._shape, segments)
+
+    def with_segments(self, *segments: Url) -> Self:
+        """Another path with this one's client and options, unless it brings its own."""
+        return self._joining(None, segments)
+
+    def with_name(self, name: str) -> Self:
+        if not self._shape.names:
+            raise ValueError(f"{self!r} has an empty name")
+        if name in ("", ".") or "/" in name:
+            raise ValueError(f"Invalid name {name!r}")
+        return self._with(self._shape.holding((*self._shape.names[:-1], name)))
+
+    def with_stem(self, stem: str) -> Self:
+        if self.suffix and not stem:
+            raise ValueError(f"{self!r} has a suffix, so its stem cannot be empty")
+        return self.with_name(stem + self.suffix)
+
+    def with_suffix(self, suffix: str) -> Self:
+        if suffix and (suffix[0] != "." or suffix == "."):
+            raise ValueError(f"Invalid suffix {suffix!r}")
+        return self.with_name(self.stem + suffix)
+
+    def is_absolute(self) -> bool:
+        return bool(self.anchor)
+
+    def is_reserved(self) -> bool:
+        return False
+
+    def is_relative_to(self, other: Url) -> bool:
+        anchor, names = _join(None, (other,))[0][:2]
+        return anchor == self.anchor and self._shape.names[: len(names)] == names
+
+    def relative_to(self, other: Url, *, walk_up: bool = False) -> Self:
+        base, ours = _join(None, (other,))[0], self._shape.names
+        shared = len(base.names)
+        while ours[:shared] != base.names[:shared]:
+            shared -= 1
+        climbed = base.names[shared:]
+        if base.anchor != self.anchor or (climbed and not walk_up) or ".." in climbed:
+            raise ValueError(f"{self._text!r} is not in the subpath of {base.text()!r}")
+        return self._with(Shape("", ("..",) * len(climbed) + ours[shared:]))
+
+    def as_posix(self) -> str:
+        return self._text
+
+    def as_uri(self) -> str:
+        """A URL as it is, or a local path as a percent-encoded `file` URI."""
+        if self._shape.is_url:
+            return self._text
+        return pathlib.PurePosixPath(self.root[:1], *self._shape.names).as_uri()
+
+    def match(self, path_pattern: Url, *, case_sensitive: bool | None = None) -> bool:
+        """Whether the last names fit a relative pattern, or all of them an absolute one."""
+        return patterns.ends_with(self._shape, _pattern(path_pattern), case_sensitive is False)
+
+    def full_match(self, pattern: Url, *, case_sensitive: bool | None = None) -> bool:
+        """Whether the whole path fits a pattern, in which `**` is any number of names."""
+        return patterns.spans(self._shape, _pattern(pattern), case_sensitive is False)
+
+
+def _pattern(pattern: Url) -> Shape:
+    return _join(Shape(), (pattern,))[0]
+
+
+def _join(shape: Shape | None, segments: tuple[Url, ...]) -> tuple[Shape, PurePath | None]:
+    """The joined path, and the segment whose client it inherits."""
+    owner = None
+    for segment in segments:
+        if isinstance(segment, PurePath):
+            own = segment._shape
+            if shape is None or own.anchor:
+                shape, owner = own, segment
+            elif own.names:
+                shape = shape.below(own.names)
+            continue
+        text = segment if isinstance(segment, str) else os.fspath(segment)
+        if not isinstance(text, str):
+            raise TypeError(f"A path is made of str or os.PathLike, not {type(text).__name__}")
+        if shape is None or (isinstance(segment, pathlib.PurePath) and segment.is_absolute()):
+            shape = parse(text)
+        elif not isinstance(segment, pathlib.PurePath) or segment.parts:
+            shape = shape.joined(text)
+    return shape or Shape(), owner
