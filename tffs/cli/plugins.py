@@ -4,6 +4,7 @@ import shutil
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from typing import Any
 
 import click
@@ -103,24 +104,24 @@ def check(session: Session, url: str) -> None:
         return Journal(session).change("check", session.shown(url))
     from tffs.testing import run_checks
 
+    with closing(run_checks(url, client=session.client)) as results:  # closing cleans up
+        return _print_results(session, results)
+
+
+def _print_results(session: Session, results: Iterable[Any]) -> None:
     out, counts = session.out, Counter[str]()
-    for result in run_checks(url, client=session.client):
+    for result in results:
         counts[result.status] += 1
         if result.status == "failed":
             session.status = FAILURE
         elif session.quiet:
             continue
         fields = {name: getattr(result, name) for name in ("name", "status", "slots", "message")}
-        lines = [f"{result.status:8}{result.name}"]
-        if result.status == "failed":
-            lines[0] += f" ({', '.join(result.slots)})"
-        out.record(
-            fields, *lines, *(" " * 8 + line for line in (result.message or "").splitlines())
-        )
+        title = f"{result.status:8}{result.name}"
+        out.record(fields, title, *(" " * 8 + line for line in (result.message or "").splitlines()))
         out.flush()
     if not (out.json or session.quiet):
         out.line(", ".join(f"{counts[kind]} {kind}" for kind in ("passed", "failed", "skipped")))
-    return None
 
 
 @click.group(commands=[show, check], params=shared_options(), invoke_without_command=True)

@@ -102,7 +102,7 @@ def render(status: Status, width: int) -> RenderableType:
     parts = status.parts()
     while len(parts) > 1 and len("  ".join(parts)) >= width:
         parts.pop()
-    words = Text("  ".join(parts), no_wrap=True)
+    words = Text("  ".join(parts)[:width])
     # The words change in length, and the bar should not move with each digit.
     room = min((width - len(words) - 3) // 5 * 5, BAR_CELLS[-1])
     if room not in BAR_CELLS:

@@ -46,11 +46,15 @@ def rm(
     if recursive and not no_preserve_root:
         _preserve_roots(session, operands)
     journal = Journal(session)
-    missing = (FileNotFoundError,) if force else ()
+    matched = {url for url, pattern in operands if pattern}
+
+    def forgiving(url: str) -> suppress:
+        # A directory that a pattern matched may have ended with the files that it matched too.
+        return suppress(*[FileNotFoundError] * (force or url in matched))
 
     def remove_file(url: str) -> bool:
         """False for a directory, which is left for later."""
-        with suppress(*missing):
+        with forgiving(url):
             if not _remove_file(session, url):
                 return False
             journal.change("delete", session.shown(url))
@@ -58,7 +62,7 @@ def rm(
         return True
 
     def remove_folder(url: str) -> None:
-        with suppress(*missing):
+        with forgiving(url):
             if recursive:
                 _remove_tree(session, journal, url)
             elif empty:

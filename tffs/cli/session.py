@@ -51,7 +51,9 @@ class Session:
 
     def fail(self, error: BaseException) -> None:
         """Reports an error, and makes the run end as a failure."""
-        self.status = max(self.status, MISUSE if isinstance(error, ValueError) else FAILURE)
+        # `UnsupportedError` is of both kinds.
+        is_misuse = isinstance(error, ValueError) and not isinstance(error, OSError)
+        self.status = max(self.status, MISUSE if is_misuse else FAILURE)
         if self.debug:
             import traceback
 

@@ -104,6 +104,7 @@ class Transfer:
         if self.overwrite:
             copy = partial(client.copytree, src, dst, True, dry_run=dry_run, progress=progress)
             return self.journal.tree(copy, src, dst)
+        from tffs.operations.filters import everything
         from tffs.operations.mirroring import Mirror
         from tffs.operations.reports import Meter
 
@@ -115,6 +116,6 @@ class Transfer:
             client.locate(dst),
             Meter(progress),
             dry_run=dry_run,
-            selects=lambda name: name not in there,
+            selects=everything._replace(takes=lambda name: name not in there),
         )
         return self.journal.tree(mirror.run, src, dst)
