@@ -1,0 +1,96 @@
+"""What a bridge is made of: its client, its options and its way of spelling names."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from fsspec.spec import AbstractFileSystem
+from fsspec.utils import tokenize
+
+from tffs.client import Client
+from tffs.fsspec.names import Space, bare, parent
+from tffs.functions import default_client
+from tffs.mounts.options import ClientOptions, fields_of
+from tffs.mounts.settings import new_layer, with_layer
+
+# fsspec's tools pass these to any filesystem. They tune caches and loops that tffs does not have.
+_HINTS = frozenset({
+    "asynchronous", "batch_size", "block_size", "cache_options", "cache_type",
+    "listings_expiry_time", "loop", "max_paths", "refresh", "size", "use_listings_cache",
+})  # fmt: skip
+
+_Caching: Any = type(AbstractFileSystem)
+
+
+class _CachingByValue(_Caching):  # type: ignore[misc]
+    def __call__(cls, client: Client | None = None, **options: Any) -> Any:
+        if client is None:
+            return super().__call__(**options)
+        # fsspec tells instances apart by the `repr` of their arguments, and a client's hides them.
+        return super().__call__(client=client, **options | {"skip_instance_cache": True})
+
+
+class Bridge(AbstractFileSystem, metaclass=_CachingByValue):  # type: ignore[misc]
+    """Takes a `tffs.Client`, by default that of tffs's functions, and options for its calls."""
+
+    protocol: ClassVar[str | tuple[str, ...]] = "tffs"
+    _prefix = ""  # what turns a name into a URL
+
+    def __init__(self, client: Client | None = None, **options: Any) -> None:
+        super().__init__(use_listings_cache=False)
+        if not isinstance(client, Client | None):
+            raise TypeError(f"client must be a tffs.Client, not {type(client).__name__}")
+        self._given = self.client = client or default_client
+        self._options = new_layer(None, self._translate(options)).values
+        rebuild, (layers,) = self.client.__reduce__()
+        self._token: str = tokenize(type(self), layers, sorted(self._options.items()))
+        if wide := self._options.keys() & fields_of(ClientOptions):
+            # These need another client. Like an unpickled one, it is shared by equal filesystems.
+            own = new_layer(None, {name: self._options.pop(name) for name in sorted(wide)})
+            self.client = rebuild(with_layer(layers, own))
+
+    @property
+    def _fs_token(self) -> str:
+        return self._token
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (type(self), self._given, self.storage_options | {"client": None})
+
+    @classmethod
+    def _translate(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+        """tffs's options, from those of an fsspec call. An unknown one is left to be refused."""
+        # After a denial, pandas tries any filesystem again with `anon=True`.
+        return {
+            "anonymous" if name == "anon" else name: value
+            for name, value in options.items()
+            if name not in _HINTS
+        }
+
+    def _space(self, options: Mapping[str, Any]) -> Space:
+        own = self._options | self._translate(options) if options else self._options
+        return Space(self.client, self._prefix, own)
+
+    @classmethod
+    def _name(cls, path: Any) -> str:
+        """A path without the protocol. It keeps a trailing slash, which means a directory."""
+        text = str(path) if hasattr(path, "__tffs_locate__") else os.fspath(path)
+        return text.removeprefix("tffs://")
+
+    @classmethod
+    def _names(cls, paths: Any) -> str | list[str]:
+        if isinstance(paths, str | os.PathLike):
+            return cls._name(paths)
+        return [cls._name(path) for path in paths]
+
+    @classmethod
+    def _strip_protocol(cls, path: Any) -> Any:
+        names = cls._names(path)
+        return bare(names) if isinstance(names, str) else [bare(name) for name in names]
+
+    @classmethod
+    def _parent(cls, path: Any) -> str:
+        return parent(cls._name(path))
+
+
+def _restore(kind: type[Bridge], client: Client, options: dict[str, Any]) -> Bridge:
+    return kind(**options | {"client": client})

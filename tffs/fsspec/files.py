@@ -1,0 +1,82 @@
+"""tffs's own file objects, with the few habits that fsspec's users rely on."""
+
+import logging
+import sys
+import weakref
+from functools import cache, partial
+from typing import Any
+
+from tffs.client import Client
+
+
+def as_reader(file: Any, client: Client, url: str, options: dict[str, Any]) -> Any:
+    """Gives a binary reader a `size`, and lets it be pickled. Its class, and speed, stay."""
+    file.size = file.seek(0, 2) if file.seekable() else None
+    if file.size:
+        file.seek(0)
+    file.__reduce_ex__ = partial(_reduce, weakref.ref(file), client, url, options)
+    return file
+
+
+def _reduce(
+    reference: "weakref.ref[Any]", client: Client, url: str, options: dict[str, Any], _: int
+) -> tuple[Any, ...]:
+    file: Any = reference()
+    return _reopen, (client, url, options | {"if_version": file.version}, file.tell())
+
+
+def _reopen(client: Client, url: str, options: dict[str, Any], position: int) -> Any:
+    file = as_reader(client.open(url, "rb", **options), client, url, options)
+    file.seek(position)
+    return file
+
+
+def as_writer(file: Any) -> Any:
+    """Makes `close()` abort if it meets an exception that was not current when the file opened.
+
+    `fsspec.open` and pandas call a plain `close()` while an exception unwinds.
+    """
+    errors: list[BaseException] = []
+    error = sys.exception()
+    while error is not None and not any(error is known for known in errors):
+        errors.append(error)
+        error = error.__context__
+    file.__class__, file._earlier_errors = _guarded(file.__class__), errors
+    return file
+
+
+@cache
+def _guarded(kind: Any) -> type:
+    # The first of these three to run decides. The other two, and `abort`, may then call `close`.
+    def close(self: Any) -> None:
+        earlier, error = vars(self).pop("_earlier_errors", None), sys.exception()
+        if earlier is None or error is None or self.closed or any(error is e for e in earlier):
+            kind.close(self)
+            return
+        message = "The write to %s was aborted, since it was closed during a %s"
+        logging.getLogger("tffs").warning(message, self.name, type(error).__name__)
+        self.abort()
+
+    def leave(self: Any, *outcome: object) -> None:
+        vars(self).pop("_earlier_errors", None)
+        kind.__exit__(self, *outcome)
+
+    def drop(self: Any) -> None:
+        vars(self).pop("_earlier_errors", None)  # the collector may run inside any handler
+        kind.__del__(self)
+
+    methods = {"close": close, "__exit__": leave, "__del__": drop}
+    return type(kind.__name__, (kind,), {"__slots__": (), "__module__": __name__, **methods})
+
+
+class Deferred:
+    """A tffs transaction, in the shape of the files that an fsspec transaction ends."""
+
+    def __init__(self, client: Client) -> None:
+        self.transaction = client.transaction().__enter__()
+
+    def commit(self) -> None:
+        self.transaction.__exit__(None, None, None)
+
+    def discard(self) -> None:
+        self.transaction.__exit__(Exception, None, None)

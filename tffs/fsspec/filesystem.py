@@ -1,0 +1,261 @@
+"""The calls of an fsspec filesystem that move bytes or change names."""
+
+import shutil
+from typing import Any
+
+from fsspec.callbacks import DEFAULT_CALLBACK
+from fsspec.core import get_compression
+from fsspec.utils import isfilelike
+
+from tffs.fsspec import files, listing, reading, removing
+from tffs.fsspec.base import Bridge
+from tffs.fsspec.browsing import Browsing
+from tffs.fsspec.names import is_object_store
+from tffs.fsspec.transfers import Step, Transfer
+from tffs.streams.compression import CODECS
+
+
+class TffsFileSystem(Browsing):
+    """tffs as an fsspec filesystem. A path is any URL that tffs knows, with `tffs://` or not.
+
+    `client` is a `tffs.Client`, by default that of tffs's functions. Other keywords, here and in
+    any call, are tffs's options.
+    """
+
+    _markers = True  # whether directories are made on an object store
+
+    # Files.
+
+    def open(
+        self,
+        path: Any,
+        mode: str = "rb",
+        block_size: int | None = None,
+        cache_options: object = None,
+        compression: str | None = None,
+        autocommit: bool | None = None,
+        **options: Any,
+    ) -> Any:
+        """tffs's own file. A writer is aborted by a `close()` that an exception has led to."""
+        name = self._name(path)
+        codec = get_compression(name, compression)
+        if codec is not None and codec not in CODECS:
+            if "r" not in mode:  # fsspec's compressors leave the file below them unpublished
+                raise ValueError(f"Write {codec} through fsspec.open, or use one of {[*CODECS]}")
+            return super().open(name, mode, compression=codec, **options)
+        url, settings = self._prefix + name, self._space(options).options
+        if "r" in mode or "+" in mode:
+            file = self.client.open(url, mode, compression=codec, **settings)
+            is_plain = set(mode) == {"r", "b"} and not codec
+            return files.as_reader(file, self.client, url, settings) if is_plain else file
+        if autocommit is False and not self._intrans:
+            deferred = files.Deferred(self.client)
+            file = deferred.transaction.open(url, mode, compression=codec, **settings)
+            vars(file).update(commit=deferred.commit, discard=deferred.discard)
+            return files.as_writer(file)
+        writer = self.client if autocommit else self._writer()
+        return files.as_writer(writer.open(url, mode, compression=codec, **settings))
+
+    def _open(self, path: Any, mode: str = "rb", **options: Any) -> Any:
+        return self.open(path, mode, **options)
+
+    def _writer(self) -> Any:
+        """The client, or inside `with fs.transaction:` one tffs transaction for all its files."""
+        if not self._intrans:
+            return self.client
+        if not self.transaction.files:
+            self.transaction.files.append(files.Deferred(self.client))
+        return self.transaction.files[0].transaction
+
+    def cat_file(
+        self, path: Any, start: int | None = None, end: int | None = None, **options: Any
+    ) -> bytes:
+        return reading.read_slices(self._space(options), self._name(path), [(start, end)])[0]
+
+    def cat(
+        self, path: Any, recursive: bool = False, on_error: str = "raise", **options: Any
+    ) -> Any:
+        """The bytes of one file, or a dict for a list, a pattern or a tree."""
+        span = options.pop("start", None), options.pop("end", None)
+        space, given = self._space(options), self._names(path)
+        names: dict[str, None] = {}
+        for name in [given] if isinstance(given, str) else given:
+            matches = listing.as_pattern(space, name, None)
+            if matches is None and not recursive:
+                found = [name]
+            elif matches is None:
+                found = self.find(name, **options) or [name] * (not self.exists(name, **options))
+            elif not matches and isinstance(given, list):
+                found = [name]  # so that it fails as `on_error` says
+            else:
+                entries = listing.with_contents(space, name, matches, recursive, None)
+                found = sorted(name for name, entry in entries.items() if not entry.is_dir)
+            names |= dict.fromkeys(found)
+        if isinstance(given, str) and list(names) == [given]:
+            return reading.read_slices(space, given, [span])[0]
+        return reading.read_files(space, list(names), span, on_error)
+
+    def cat_ranges(
+        self,
+        paths: list[Any],
+        starts: Any,
+        ends: Any,
+        max_gap: int | None = None,
+        on_error: str = "return",
+        **options: Any,
+    ) -> list[Any]:
+        """Ranges that lie close together share a request, whatever `max_gap` is."""
+        if not isinstance(paths, list):
+            raise TypeError("cat_ranges takes a list of paths, one for each range")
+        starts, ends = (
+            list(given) if hasattr(given, "__iter__") else [given] * len(paths)
+            for given in (starts, ends)
+        )
+        if not len(paths) == len(starts) == len(ends):
+            raise ValueError("paths, starts and ends must be equally long")
+        names, ranges = [self._name(path) for path in paths], list(zip(starts, ends, strict=True))
+        return reading.read_ranges(self._space(options), names, ranges, on_error)
+
+    def pipe_file(self, path: Any, value: Any, mode: str = "overwrite", **options: Any) -> None:
+        url, letter = self._prefix + self._name(path), "w" if _overwrites(mode) else "x"
+        self._writer().write_bytes(url, value, mode=letter, **self._space(options).options)
+
+    def pipe(self, path: Any, value: Any = None, mode: str = "overwrite", **options: Any) -> None:
+        if not isinstance(path, dict):
+            self.pipe_file(path, value, mode, **options)
+        elif _overwrites(mode) and not self._intrans:
+            pairs = ((self._prefix + self._name(name), data) for name, data in path.items())
+            self.client.write_many(pairs, **self._space(options).options)
+        else:
+            for name, data in path.items():
+                self.pipe_file(name, data, mode, **options)
+
+    def sign(self, path: Any, expiration: int = 100, method: str = "GET", **options: Any) -> str:
+        url = self._prefix + self._name(path)
+        return self.client.presign(url, expiration, method, **self._space(options).options)
+
+    # Copies and moves.
+
+    def copy(
+        self,
+        path1: Any,
+        path2: Any,
+        recursive: bool = False,
+        maxdepth: int | None = None,
+        on_error: str | None = None,
+        **options: Any,
+    ) -> None:
+        """A source that is missing raises, unless `on_error` is "ignore"."""
+        transfer = self._transfer(self, self, options, recursive, maxdepth)
+        transfer.skip_missing = on_error == "ignore"
+        transfer.copy(self._names(path1), self._names(path2))
+
+    def get(
+        self,
+        rpath: Any,
+        lpath: Any,
+        recursive: bool = False,
+        callback: Any = DEFAULT_CALLBACK,
+        maxdepth: int | None = None,
+        **options: Any,
+    ) -> None:
+        transfer = self._transfer(self, Bridge, options, recursive, maxdepth, callback)
+        transfer.copy(self._names(rpath), Bridge._names(lpath))
+
+    def put(
+        self,
+        lpath: Any,
+        rpath: Any,
+        recursive: bool = False,
+        callback: Any = DEFAULT_CALLBACK,
+        maxdepth: int | None = None,
+        **options: Any,
+    ) -> None:
+        transfer = self._transfer(Bridge, self, options, recursive, maxdepth, callback)
+        transfer.copy(Bridge._names(lpath), self._names(rpath))
+
+    def mv(
+        self,
+        path1: Any,
+        path2: Any,
+        recursive: bool = False,
+        maxdepth: int | None = None,
+        **options: Any,
+    ) -> None:
+        """Deletes only what it has copied. A directory that is named moves whole."""
+        transfer = self._transfer(self, self, options, recursive, maxdepth)
+        transfer.move(self._names(path1), self._names(path2))
+
+    def cp_file(self, path1: Any, path2: Any, **options: Any) -> None:
+        step = Step(self._name(path1), None, self._name(path2))
+        self._transfer(self, self, options).copy_one(step, DEFAULT_CALLBACK)
+
+    def get_file(
+        self,
+        rpath: Any,
+        lpath: Any = None,
+        callback: Any = DEFAULT_CALLBACK,
+        outfile: Any = None,
+        **options: Any,
+    ) -> None:
+        if outfile is None and not isfilelike(lpath):
+            step = Step(self._name(rpath), None, Bridge._name(lpath))
+            self._transfer(self, Bridge, options).copy_one(step, callback)
+            return
+        with self.open(rpath, **options) as file:
+            callback.set_size(file.size)
+            shutil.copyfileobj(file, lpath if outfile is None else outfile)
+            callback.absolute_update(file.tell())
+
+    def put_file(
+        self, lpath: Any, rpath: Any, callback: Any = DEFAULT_CALLBACK, **options: Any
+    ) -> None:
+        step = Step(Bridge._name(lpath), None, self._name(rpath))
+        self._transfer(Bridge, self, options).copy_one(step, callback)
+
+    def _transfer(
+        self,
+        origin: Bridge | type[Bridge],
+        destination: Bridge | type[Bridge],
+        options: dict[str, Any],
+        recursive: bool = False,
+        maxdepth: int | None = None,
+        callback: Any = None,
+    ) -> Transfer:
+        """Each end is this filesystem, or `Bridge` for local paths, which need no prefix."""
+        overwrite = _overwrites(options.pop("mode", "overwrite"))
+        callback = callback or options.pop("callback", DEFAULT_CALLBACK)
+        space = self._space(options)
+        src, dst = (space._replace(prefix=end._prefix) for end in (origin, destination))
+        return Transfer(src, dst, self._markers, recursive, maxdepth, overwrite, callback)
+
+    # Directories and removal.
+
+    def mkdir(self, path: Any, create_parents: bool = True, **options: Any) -> None:
+        make = self.client.makedirs if create_parents else self.client.mkdir
+        make(self._prefix + self._name(path), **self._space(options).options)
+
+    def makedirs(self, path: Any, exist_ok: bool = False) -> None:
+        # fsspec calls this before every write, for which an object store needs nothing.
+        at = self._space({}).locate_folder(self._name(path))
+        if not exist_ok:
+            self.mkdir(path)
+        elif not is_object_store(at):
+            self.client.makedirs(at.url, exist_ok=True, **self._options)
+
+    def rmdir(self, path: Any) -> None:
+        self.client.rmdir(self._prefix + self._name(path), **self._options)
+
+    def rm_file(self, path: Any) -> None:
+        self.client.remove(self._prefix + self._name(path), **self._options)
+
+    def rm(
+        self, path: Any, recursive: bool = False, maxdepth: int | None = None, **options: Any
+    ) -> None:
+        removing.remove(self._space(options), self._names(path), recursive, maxdepth)
+
+
+def _overwrites(mode: str) -> bool:
+    if mode not in ("overwrite", "create"):
+        raise ValueError(f"mode must be 'overwrite' or 'create', not {mode!r}")
+    return mode == "overwrite"

@@ -1,0 +1,182 @@
+"""Listings in fsspec's terms: depth limits, implied directories, and names that may be patterns.
+
+Each gives entries by full name. They carry their stats, so what follows needs no further request.
+"""
+
+import errno
+import re
+from contextlib import suppress
+from typing import Any
+
+from fsspec.utils import glob_translate
+
+from tffs.errors import os_error
+from tffs.fsspec.names import Space, bare
+from tffs.mounts.location import Location
+from tffs.operations import files
+from tffs.plugin import DIRECTORY, Entry, as_directory
+from tffs.vtable.matching import MAGIC
+from tffs.vtable.scanning import parents
+from tffs.vtable.table import ABSENT
+
+Entries = dict[str, Entry]
+
+
+def describe(name: str, entry: Entry) -> dict[str, Any]:
+    """What fsspec calls the info of a name."""
+    stat = entry.stat()
+    return {
+        "name": name,
+        "size": stat.size,
+        "type": "directory" if entry.is_dir else "other" if entry.is_special else "file",
+        "mtime": stat.mtime_ns / 1e9,
+        "version": stat.version,
+    }
+
+
+def check_depth(maxdepth: int | None) -> None:
+    if maxdepth is not None and maxdepth < 1:
+        raise ValueError("maxdepth must be at least 1")
+
+
+def is_folder(entry: Entry) -> bool:
+    """Whether a recursive call enters it."""
+    return entry.is_dir and not entry.is_link
+
+
+def is_directory(at: Location) -> bool:
+    # Where a file and a directory can share a name, the slash asks about the directory alone.
+    with at:
+        literal = at.table.abilities.literal_names
+        return at.table.is_directory(as_directory(at.path) if literal else at.path)
+
+
+def entry_of(space: Space, name: str) -> Entry:
+    return Entry(name, files.stat(space.locate(name)))
+
+
+def existing(space: Space, name: str) -> Entries:
+    with suppress(*ABSENT):
+        return {bare(name): entry_of(space, name)}
+    return {}
+
+
+def children(space: Space, folder: str, prefix: str = "") -> Entries:
+    with (at := space.locate_folder(folder)):
+        return _by_name(folder, list(at.table.scan_children(at.path, prefix)))
+
+
+def below(space: Space, folder: str, maxdepth: int | None) -> Entries:
+    """What a directory holds, down to a depth."""
+    if maxdepth is None:
+        with (at := space.locate_folder(folder)):
+            entries = list(at.table.scan_tree(at.path))
+        listed = {entry.name for entry in entries if entry.is_dir}
+        nearest = {entry.name[: entry.name.rfind("/") + 1] for entry in entries}
+        implied = {above for name in nearest for above in parents(name)} - listed
+        return _by_name(folder, entries + [Entry(name, DIRECTORY) for name in implied])
+
+    def scan(name: str) -> Entries:
+        with suppress(FileNotFoundError):  # removed since its parent was listed
+            return children(space, name)
+        return {}
+
+    found = level = children(space, folder)
+    for _ in range(maxdepth - 1):
+        folders = [name for name, entry in level.items() if is_folder(entry)]
+        if not folders:
+            break
+        level = _merged(space.each(scan, folders, folder))
+        found |= level
+    return found
+
+
+def match(space: Space, pattern: str, maxdepth: int | None) -> Entries:
+    """tffs's glob finds the directories, and the last step, or all from `**` on, is listed here."""
+    if not MAGIC.search(pattern):
+        return existing(space, pattern)
+    steps = bare(pattern).split("/")
+    deep = "**" in steps
+    cut = steps.index("**") if deep else len(steps) - 1
+    head, tail = "".join(f"{step}/" for step in steps[:cut]), "/".join(steps[cut:])
+    only_folders = pattern.endswith("/")
+    fits = re.compile(glob_translate(tail + "/" * only_folders)).match
+    slash = "/" * (only_folders or steps[-1] == "**")
+
+    def search(folder: str) -> Entries:
+        try:
+            if deep:
+                found = {bare(folder): Entry(folder, DIRECTORY)} if folder else {}
+                found |= below(space, folder, maxdepth)
+            else:
+                found = children(space, folder, MAGIC.split(tail, 1)[0])
+        except ABSENT:
+            return {}
+        return {
+            name: entry
+            for name, entry in found.items()
+            if fits(f"{name}{slash * entry.is_dir}"[len(folder) :])
+        }
+
+    folders = [head]
+    if MAGIC.search(head):
+        urls = space.client.glob(space.prefix + head, **space.options)
+        folders = [as_directory(url.removeprefix(space.prefix)) for url in urls]
+    return _merged(space.each(search, folders, folders[0])) if folders else {}
+
+
+def as_pattern(space: Space, name: str, maxdepth: int | None) -> Entries | None:
+    """What a name matches, or None if it is no pattern. The name of a file is never one."""
+    if not MAGIC.search(name):
+        return None
+    # A lone `*` or `?` matches itself, so there the listing shows whether the name exists.
+    if ("[" in name or "**" in name) and existing(space, name):
+        return None
+    found = match(space, name, maxdepth)
+    return None if bare(name) in found else found
+
+
+def expand(space: Space, name: str, recursive: bool, maxdepth: int | None) -> tuple[Entries, bool]:
+    """What a name or a pattern takes in, and whether it was a pattern. Nothing is an error."""
+    tops = as_pattern(space, name, maxdepth)
+    if tops is None:
+        return contents(space, name, recursive, maxdepth), False
+    return with_contents(space, name, tops, recursive, maxdepth), True
+
+
+def contents(space: Space, name: str, recursive: bool, maxdepth: int | None) -> Entries:
+    """A name, and in a recursive call what is below it."""
+    entry = entry_of(space, name)
+    inside = below(space, name, maxdepth) if recursive and entry.is_dir else {}
+    return {bare(name): entry} | inside
+
+
+def with_contents(
+    space: Space, pattern: str, matches: Entries, recursive: bool, maxdepth: int | None
+) -> Entries:
+    """The matches of a pattern, which count as the first level, and what is below them."""
+    if not matches:
+        message = "No file has this name, and as a pattern it matches none; check it"
+        raise os_error(errno.ENOENT, space.locate(pattern).shown, message)
+    if not recursive or maxdepth == 1:
+        return matches
+    depth = maxdepth and maxdepth - 1
+    folders = {name for name, entry in matches.items() if is_folder(entry)}
+    outermost = [name for name in folders if depth or folders.isdisjoint(parents(name))]
+    inside = space.each(lambda name: below(space, name, depth), outermost, next(iter(matches)))
+    return _merged([matches, *inside])
+
+
+def _by_name(folder: str, entries: list[Entry]) -> Entries:
+    base = as_directory(folder)
+    found = {base + entry.name: entry for entry in entries if not entry.is_dir}
+    for entry in entries:
+        if entry.is_dir:
+            name = base + entry.name
+            # A directory needs its slash if it has no name, or shares its name with a file.
+            found[name + "/" if name in found or name[-1:] == "/" else name] = entry
+    return found
+
+
+def _merged(listings: list[Entries]) -> Entries:
+    return {name: entry for listing in listings for name, entry in listing.items()}

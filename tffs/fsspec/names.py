@@ -1,0 +1,54 @@
+"""fsspec's names for files, and the places that they stand for."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from tffs.client import Client
+from tffs.mounts.location import Location
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_ROOT = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*://)?/?")
+
+
+class Space(NamedTuple):
+    """Where the names of one call lead. A name is a URL, less `prefix`."""
+
+    client: Client
+    prefix: str
+    options: dict[str, Any]
+
+    def locate(self, name: str) -> Location:
+        return self.client.locate(self.prefix + name, **self.options)
+
+    def locate_folder(self, name: str) -> Location:
+        """Like `locate`, but the empty name is the top."""
+        return self.locate(name if name or self.prefix else "./")
+
+    def each(self, job: Callable[[T], R], items: Iterable[T], near: str) -> list[R]:
+        """`job` of each item, in order, and in parallel if the backend of `near` is remote."""
+        return list(self.locate_folder(near).table.each(job, list(items)))
+
+
+def is_object_store(at: Location) -> bool:
+    """Whether directories come with their files, and cost requests to make."""
+    return at.table.abilities.remote and at.table.abilities.implied_directories
+
+
+def bare(name: str) -> str:
+    """A name without trailing slashes, except those of a root, as in `/` or `s3://`."""
+    root, rest = _split_root(name)
+    return root + rest.rstrip("/")
+
+
+def parent(name: str) -> str:
+    root, rest = _split_root(name)
+    return root + rest.rstrip("/").rpartition("/")[0]
+
+
+def _split_root(name: str) -> tuple[str, str]:
+    root = _ROOT.match(name)
+    assert root
+    return root[0], name[root.end() :]

@@ -1,0 +1,78 @@
+"""fsspec's `rm`, as tffs's tree and batch deletes."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+
+from tffs.cache.front import note_write
+from tffs.fsspec import listing
+from tffs.fsspec.names import Space
+from tffs.mounts.location import Location, Mount
+from tffs.operations import files, trees
+from tffs.operations.reports import Meter
+from tffs.plugin import as_directory
+from tffs.vtable.deleting import delete_below, delete_folders
+from tffs.vtable.scanning import parents
+
+
+def remove(space: Space, given: str | list[str], recursive: bool, maxdepth: int | None) -> None:
+    """A single name must exist. In a list, one that is gone already is no error."""
+    listing.check_depth(maxdepth)
+    named: list[str] = []
+    listed: listing.Entries = {}
+    for name in [given] if isinstance(given, str) else given:
+        with suppress(*(FileNotFoundError,) * isinstance(given, list)):
+            matches = listing.as_pattern(space, name, maxdepth)
+            if matches is not None:
+                limited = recursive and maxdepth is not None
+                listed |= listing.with_contents(space, name, matches, limited, maxdepth)
+            elif recursive and maxdepth:
+                listed |= listing.contents(space, name, True, maxdepth)
+            else:
+                named.append(name)
+    if isinstance(given, str) and named:
+        (_remove_tree if recursive else files.remove)(space.locate(given))
+        return
+    folders = {name for name, entry in listed.items() if listing.is_folder(entry)}
+    doomed = [name for name in listed if name not in folders]
+    _remove_files(space, doomed if recursive else doomed + named)
+    if recursive and maxdepth:
+        remove_emptied(space, folders)
+    elif recursive and (tops := named + [f for f in folders if folders.isdisjoint(parents(f))]):
+        space.each(_remove_if_there, map(space.locate, tops), tops[0])
+
+
+def remove_emptied(space: Space, folders: Iterable[str]) -> None:
+    for places in _by_mount(space, folders):
+        with files.changing(places[0], tree=True):
+            delete_folders(places[0].table, "", [as_directory(at.path) for at in places])
+
+
+def _remove_files(space: Space, names: list[str]) -> None:
+    for places in _by_mount(space, names):
+        try:
+            delete_below(places[0].table, "", [(at.path, None) for at in places], lambda _: None)
+        except OSError as error:
+            next((at for at in places if at.path == error.filename), places[0]).blame(error)
+            raise
+        finally:
+            note_write(None)
+
+
+def _remove_tree(at: Location) -> None:
+    try:
+        trees.rmtree(at, Meter(None))
+    except NotADirectoryError:  # a file, or a link
+        files.remove(at)
+
+
+def _remove_if_there(at: Location) -> None:
+    with suppress(FileNotFoundError):
+        _remove_tree(at)
+
+
+def _by_mount(space: Space, names: Iterable[str]) -> Iterable[list[Location]]:
+    groups: defaultdict[Mount, list[Location]] = defaultdict(list)
+    for at in map(space.locate, names):
+        groups[at.mount].append(at)
+    return groups.values()
