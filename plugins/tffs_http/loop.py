@@ -26,7 +26,7 @@ _EVENTS = {
     pycurl.POLL_INOUT: selectors.EVENT_READ | selectors.EVENT_WRITE,
 }
 _running: set["Loop"] = set()
-_paused: list["Loop"] = []
+_paused: dict[int, list["Loop"]] = {}  # by the thread that is forking
 
 
 class Loop:
@@ -63,8 +63,8 @@ class Loop:
     def stop(self) -> None:
         with self._door:
             if self._open:
+                self._open = False  # first, since the thread may wake at once
                 self._ring()
-                self._open = False
         if self.thread and self.thread is not threading.current_thread():
             self.thread.join()
 
@@ -83,7 +83,7 @@ class Loop:
                     self._step(events)
                 if not events and timer is None and not self._active:
                     with self._door:
-                        self._open = bool(self._inbox)
+                        self._open &= bool(self._inbox)
         finally:
             self._shut()
 
@@ -144,12 +144,13 @@ class Loop:
 
 def _pause_all() -> None:
     # A child must not inherit a lock that OpenSSL holds on a thread that the child lacks.
-    _paused.extend(loop for loop in list(_running) if loop.busy.acquire(timeout=1))
+    loops = sorted(_running, key=id)
+    _paused[threading.get_ident()] = [loop for loop in loops if loop.busy.acquire(timeout=1)]
 
 
 def _resume_all() -> None:
-    while _paused:
-        _paused.pop().busy.release()
+    for loop in _paused.pop(threading.get_ident(), ()):
+        loop.busy.release()
 
 
 def _leave_to_parent() -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 
 class Body(Protocol):
@@ -24,8 +24,9 @@ class BytesBody:
         return iter([memoryview(self._data)])
 
 
-class Link(NamedTuple):
-    """How to reach a server."""
+@dataclass(repr=False, frozen=True, slots=True)
+class Link:
+    """How to reach a server. The proxy's URL may hold a password."""
 
     ca_bundle: str
     verify: bool

@@ -13,6 +13,7 @@ from tffs_http.messages import Request, Response
 
 RECEIVE_BUFFER = 512 << 10  # shared by all transfers of a thread
 SEND_BUFFER = 512 << 10
+SOCKET_BUFFER = 64 << 10  # about what a new socket takes at once
 MAX_KEPT_BODY = 64 << 20  # a reply that no receiver takes is XML or an error page
 UNREACHABLE_ATTEMPTS = 3  # a mistyped endpoint should fail in a second, not in twenty
 
@@ -30,7 +31,7 @@ class Transfer:
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.received = self.sent = 0
+        self.received = self.sent = self._flushed = 0
         self.connected = False
         self.pending = threading.Lock()
         self.pending.acquire()
@@ -49,7 +50,7 @@ class Transfer:
     @property
     def activity(self) -> int:
         """Rises whenever anything moves."""
-        return self.received + self.sent + len(self._lines) + self.connected
+        return self.received + self._flushed + len(self._lines) + self.connected
 
     def finish(self, failure: tuple[int, str] | None) -> None:
         self.failure = failure
@@ -63,6 +64,9 @@ class Transfer:
             raise self._error
         if self.failure and not self._satisfied:
             raise self._as_error(*self.failure, path, known_to_work)
+        if not self._response and self._lines[-1:] not in ([b"\r\n"], [b"\n"]):
+            code = pycurl.E_PARTIAL_FILE
+            raise self._as_error(code, "the headers were cut short", path, known_to_work)
         response = self._response or self._begin()
         response.body = b"".join(self._kept)
         return response
@@ -70,7 +74,14 @@ class Transfer:
     def _set_options(self, set_option: Callable[[int, object], None]) -> None:
         request, link = self.request, self.request.link
         lines = [f"{k}: {v}" if v else f"{k};" for k, v in request.headers.items()]
-        set_option(pycurl.HTTPHEADER, [*lines, "Expect:", "Accept:"])
+        if "\n" in (text := "".join(lines)) or "\r" in text:
+            raise ValueError("A header holds a line break; check the options and the credentials")
+        # As replies are decoded, so that a header that is sent back keeps its bytes.
+        fields = lines if text.isascii() else [line.encode("latin-1") for line in lines]
+        set_option(pycurl.HTTPHEADER, [*fields, "Expect:", "Accept:"])
+        # Set this way it is not signed, which would break the signature on Google's store.
+        set_option(pycurl.ACCEPT_ENCODING, "identity")
+        set_option(pycurl.HTTP_CONTENT_DECODING, 0)
         set_option(pycurl.URL, request.url)
         set_option(pycurl.PATH_AS_IS, request.signer is None)
         set_option(pycurl.NOSIGNAL, 1)
@@ -101,6 +112,10 @@ class Transfer:
             set_option(pycurl.INFILESIZE_LARGE, len(request.body))
             set_option(pycurl.UPLOAD_BUFFERSIZE, SEND_BUFFER)
             set_option(pycurl.READFUNCTION, self._read)
+            # On a slow link one buffer can outlast the timeout, which is not a stall.
+            if len(request.body) > SOCKET_BUFFER:
+                set_option(pycurl.NOPROGRESS, 0)
+                set_option(pycurl.XFERINFOFUNCTION, self._on_progress)
         if request.method == "HEAD":
             set_option(pycurl.NOBODY, 1)
         elif request.method != "GET":
@@ -113,6 +128,9 @@ class Transfer:
         if resending and self.request.method not in ("GET", "HEAD"):
             return int(pycurl.PREREQFUNC_ABORT)
         return int(pycurl.PREREQFUNC_OK)
+
+    def _on_progress(self, *counts: int) -> None:
+        self._flushed = counts[-1]
 
     def _read(self, size: int) -> memoryview | int:
         try:
@@ -138,11 +156,11 @@ class Transfer:
 
     def _begin(self) -> Response:
         # A proxy's reply, or a `100 Continue`, may come before the one that counts.
-        text = b"".join(self._lines).decode("latin-1").replace("\r\n", "\n").rstrip()
+        text = b"".join(self._lines).decode("latin-1").replace("\r\n", "\n")
         blocks = [block for block in text.split("\n\n") if block.startswith("HTTP/")]
         status_line, *fields = blocks[-1].split("\n")
         pairs = (field.partition(":") for field in fields)
-        headers = {name.lower(): value.strip() for name, _, value in pairs}
+        headers = {name.lower(): value.strip(" \t") for name, _, value in pairs}
         self._response = response = Response(int(status_line.split()[1]), headers)
         receiver = self.request.receiver
         self._take = (receiver and receiver(response)) or self._keep

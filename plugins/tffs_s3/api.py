@@ -1,8 +1,9 @@
 """One S3 call: routed, signed, retried, and turned into a reply or an `OSError`."""
 
-import re
+import errno
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -12,11 +13,11 @@ from tffs.plugin import Host, watch_forks
 from tffs_http.messages import Body, Receiver, Request, Response, Signer
 from tffs_http.transport import Transport
 from tffs_s3 import mocks, paths, signing
-from tffs_s3.options import S3Options
-from tffs_s3.replies import as_error, parse_xml, read_refusal, refusal_of
-from tffs_s3.session import Route, Session, environment
+from tffs_s3.options import CUSTOMER_KEY, S3Options
+from tffs_s3.replies import EXPIRED, Refusal, as_error, parse_xml, read_refusal, refusal_of
+from tffs_s3.session import Quirks, Route, Session, environment, is_region
 
-_REGION = re.compile(r"[a-z0-9][a-z0-9-]{0,62}")
+_REDIRECTS = (301, 302, 307)
 
 
 @dataclass(repr=False, slots=True)
@@ -30,6 +31,8 @@ class Call:
     on_bucket: bool = False
     root: str | None = None
     """The XML element that proves success. A 200 alone does not."""
+    child: str | None = None
+    """An element of the root that must not be empty."""
     receiver: Receiver | None = None
     also_fine: tuple[int, ...] = ()
     interruptible: bool = True
@@ -44,9 +47,6 @@ class Api:
     def __init__(self, options: S3Options, host: Host) -> None:
         self.options, self.host = options, host
         self.transport = Transport(host)
-        # What the store has turned out to be like.
-        self.takes_crc: bool | None = None
-        self.takes_batch_delete = self.takes_conditional_delete = True
         self.after_fork()
         watch_forks(self)
 
@@ -66,6 +66,9 @@ class Api:
                 session = self._session
         return session
 
+    def quirks(self, path: str) -> Quirks:
+        return self.session(path).quirks
+
     def send(self, call: Call) -> Response:
         """Makes the call, with retries."""
         return self.host.retry(lambda: self.attempt(call))
@@ -82,40 +85,45 @@ class Api:
         target = "" if call.on_bucket else "/" + quote(key)
         if call.query:
             target += "?" + urlencode(sorted(call.query.items()), quote_via=quote)
-        request = self._request(call, route, target, keys)
         try:
-            response = mocks.intercept(request, bucket, target)
-            if response is None:
-                if "." in key and keys and signing.has_dot_segment(key):
-                    signing.sign_now(request)
-                response = self.transport.send(request, call.path, call.interruptible)
-            else:
-                self.host.requests += 1
-        except OSError:
-            call.lost_replies += 1
+            response = self._exchange(call, self._request(call, route, target, keys), target)
+        except OSError as error:
+            call.lost_replies += error.errno in (errno.ECONNRESET, errno.ETIMEDOUT)
             raise
-        if response.status in call.also_fine or (
-            200 <= response.status < 300 and _is_proven(call, response)
-        ):
+        status = response.status
+        if status in call.also_fine or (200 <= status < 300 and _is_proven(call, response)):
             return response
-        secrets = [*(keys[:3] if keys else ()), *self.options.customer_key.values()]
+        secrets = [*(keys[:3] if keys else ()), self.options.customer_key.get(CUSTOMER_KEY)]
         refusal = read_refusal(response, secrets)
-        call.lost_replies += response.status >= 500 or response.status == 200
+        call.lost_replies += status < 300 or (status >= 500 and refusal.code != "SlowDown")
         # `Location` is never followed: the signature and the token must not reach another host.
-        region = refusal.region if may_redirect and refusal.status in (301, 302, 307, 400) else None
-        if (
-            may_redirect
-            and not region
-            and key
-            and (refusal.status == 301 or (refusal.status, call.method) == (400, "HEAD"))
-        ):
-            region = self._ask_region(call.path)
-        if region and region != route.region and _REGION.fullmatch(region):
+        region = self._region_in(refusal, call) if may_redirect and bucket else None
+        if region and region != route.region and is_region(region):
             session.route(bucket, region)
             return self.attempt(call, may_redirect=False)
-        if refusal.code in ("ExpiredToken", "TokenRefreshRequired"):
+        if refusal.code in EXPIRED:
             self.forget_session()  # a credentials file may have been renewed
         raise as_error(refusal, response, call.path)
+
+    def presign(self, path: str, method: str, expires_in: int) -> str:
+        bucket, key = paths.split(path)
+        session = self.session(path)
+        keys = session.credentials(path)
+        with suppress(FileNotFoundError, PermissionError):  # only to learn the bucket's region
+            self.send(Call("HEAD", path, on_bucket=True))
+        route = session.route(bucket)
+        url = f"{route.url}/{quote(key)}"
+        if self.options.requester_pays:  # in the query, since a browser sends no such header
+            url += "?x-amz-request-payer=requester"
+        return signing.presigned(method, url, keys, route.region, expires_in) if keys else url
+
+    def _exchange(self, call: Call, request: Request, target: str) -> Response:
+        if response := mocks.intercept(request, call.path.partition("/")[0], target):
+            self.host.requests += 1
+            return response
+        if request.signer and "/." in target and signing.has_dot_segment(call.path):
+            signing.sign_now(request)
+        return self.transport.send(request, call.path, call.interruptible)
 
     def _request(self, call: Call, route: Route, target: str, keys: Any) -> Request:
         # A bucket that is named in the host has the path `/`.
@@ -131,21 +139,34 @@ class Api:
             request.signer = Signer(scope, keys.access_key.strip(), keys.secret_key.strip())
         return request
 
-    def _ask_region(self, path: str) -> str | None:
+    def _region_in(self, refusal: Refusal, call: Call) -> str | None:
+        """The bucket's region, if the refusal may be about that."""
+        if refusal.region and refusal.status in (*_REDIRECTS, 400):
+            return refusal.region
+        if not (
+            refusal.status in _REDIRECTS
+            or refusal.code == "IllegalLocationConstraintException"
+            or (refusal.status, call.method) == (400, "HEAD")
+        ):
+            return None
         try:
-            response = self.attempt(Call("HEAD", path, on_bucket=True), may_redirect=False)
+            response = self.attempt(Call("HEAD", call.path, on_bucket=True), may_redirect=False)
         except OSError as error:
             return refusal_of(error).region
         return response.headers.get("x-amz-bucket-region")
 
 
 def _is_proven(call: Call, response: Response) -> bool:
-    if call.root is None:
-        # A proxy's empty 200 has no ETag, and an error may come inside a 200.
-        is_write = call.method == "PUT"
-        return not is_write or ("etag" in response.headers and b"<Error>" not in response.body)
-    root = parse_xml(response.body)
-    if root is None or not root.tag.startswith(call.root):
+    """A proxy may answer 200 with nothing, and S3 may answer 200 with an error."""
+    if call.root:
+        root = parse_xml(response.body)
+        if root is None or not root.tag.startswith(call.root):
+            return False
+        call.result = root
+        return not call.child or bool(root.findtext(call.child))
+    if b"<Error>" in response.body:
         return False
-    call.result = root
-    return not call.root.startswith(("Copy", "Complete")) or bool(root.findtext("ETag"))
+    if call.method == "DELETE":
+        # S3 says 204. A store that says 200 is believed the second time.
+        return response.status == 204 or call.lost_replies > 0
+    return call.on_bucket or "etag" in response.headers

@@ -1,17 +1,16 @@
 """Copies that stay on the server."""
 
-import errno
 from contextlib import suppress
 
 from tffs.plugin import Stat, UnsupportedError, changed, clean_up
 from tffs_http.messages import BytesBody, Response
 from tffs_http.ranges import total_size
 from tffs_s3.api import Api, Call
-from tffs_s3.multipart import Multipart, copy_headers
-from tffs_s3.options import S3Options
+from tffs_s3.multipart import Multipart, copy_headers, is_about_a_version
+from tffs_s3.options import MAX_PART, S3Options
 from tffs_s3.publishing import Condition, publish
 from tffs_s3.reading import head, pinned, stat_object
-from tffs_s3.replies import refusal_of, version_of
+from tffs_s3.replies import version_of
 from tffs_s3.writing import described_by, part_size_for
 
 # S3 allows 5 GB in one request, but copies it serially, and some stores are silent meanwhile.
@@ -30,15 +29,16 @@ def copy_object(
         return copy(api, options, src, dst, source, None)
     except OSError as error:
         # One reply serves for both ends, so ask which of them it was about.
-        if (
-            error.errno in (errno.ESTALE, errno.EEXIST, errno.ENOENT)
-            and refusal_of(error).code != "NoSuchBucket"
-        ):
-            with suppress(FileNotFoundError):
-                if stat_object(api, src).version == source.version:
-                    raise
+        if is_about_a_version(error) and not _is_current(api, src, source):
             raise changed(src) from error
         raise
+
+
+def _is_current(api: Api, path: str, stat: Stat) -> bool:
+    try:
+        return stat_object(api, path).version == stat.version
+    except FileNotFoundError:
+        return False
 
 
 def _description(api: Api, options: S3Options, src: str, source: Stat) -> dict[str, str]:
@@ -58,9 +58,8 @@ def _copy_whole(
             and total_size(found) == source.size
         )
 
-    publish(
-        api, Call("PUT", dst, None, headers, BytesBody(), root="CopyObject"), condition, is_ours
-    )
+    call = Call("PUT", dst, None, headers, BytesBody(), root="CopyObject", child="ETag")
+    publish(api, call, condition, is_ours)
 
 
 def _copy_in_parts(
@@ -73,6 +72,8 @@ def _copy_in_parts(
         for start in range(0, source.size, part_size):
             upload.copy(src, source, start, min(start + part_size, source.size))
         upload.complete()
-    except BaseException:
+    except BaseException as error:
         clean_up(upload.abort)
-        raise
+        if not isinstance(error, UnsupportedError) or source.size > MAX_PART:
+            raise
+        _copy_whole(api, options, src, dst, source, condition)  # not every store copies parts

@@ -10,7 +10,7 @@ from tffs_http.messages import BytesBody
 from tffs_s3 import paths
 from tffs_s3.api import Api, Call
 from tffs_s3.publishing import checksum_headers
-from tffs_s3.replies import refusal_of
+from tffs_s3.replies import is_not_understood, refusal_of
 
 Doomed = tuple[str, str | None]
 # XML cannot carry control characters, and some parsers trim the space around a key.
@@ -18,14 +18,14 @@ _NOT_FOR_XML = re.compile(r"[\x00-\x1f\x85\u2028\ufffe\uffff]|^\s|\s$")
 
 
 def delete_object(api: Api, path: str, version: str | None = None) -> None:
-    conditional = bool(version) and api.takes_conditional_delete
-    headers = {"if-match": f'"{version}"'} if conditional else {}
+    quirks = api.quirks(path)
+    headers = {"if-match": f'"{version}"'} if version and quirks.conditional_delete else {}
     try:
         api.send(Call("DELETE", path, None, headers, interruptible=False))
     except OSError as error:
-        if conditional and error.errno in (errno.ENOTSUP, errno.EINVAL):
-            api.takes_conditional_delete = False
+        if headers and is_not_understood(error):
             delete_object(api, path)
+            quirks.conditional_delete = False
         elif error.errno != errno.ENOENT or refusal_of(error).code == "NoSuchBucket":
             raise
 
@@ -55,14 +55,15 @@ def delete_objects(api: Api, files: Sequence[Doomed]) -> dict[str, OSError]:
 
 def _delete_batch(api: Api, bucket: str, batch: dict[str, Doomed]) -> list[Doomed]:
     """Returns what is left to do."""
-    if len(batch) == 1 or not api.takes_batch_delete:
+    quirks = api.quirks(bucket)
+    if len(batch) == 1 or not quirks.batch_delete:
         return list(batch.values())
     root = Element("Delete", xmlns="http://s3.amazonaws.com/doc/2006-03-01/")
     SubElement(root, "Quiet").text = "true"
     for key, (_, version) in batch.items():
         entry = SubElement(root, "Object")
         SubElement(entry, "Key").text = key
-        if version and api.takes_conditional_delete:
+        if version and quirks.conditional_delete:
             SubElement(entry, "ETag").text = f'"{version}"'
     body = BytesBody(tostring(root, encoding="utf-8"))
     headers = {"content-type": "application/xml"} | checksum_headers(body, crc=False, md5=True)
@@ -79,8 +80,8 @@ def _delete_batch(api: Api, bucket: str, batch: dict[str, Doomed]) -> list[Doome
     try:
         failed = {entry.findtext("Key") for entry in api.fetch_xml(call).iterfind("Error")}
     except OSError as error:
-        if error.errno not in (errno.ENOTSUP, errno.EINVAL):
+        if not is_not_understood(error):
             raise
-        api.takes_batch_delete = error.errno != errno.ENOTSUP
+        quirks.batch_delete = error.errno != errno.ENOTSUP
         return list(batch.values())
     return [file for key, file in batch.items() if key in failed or not failed <= batch.keys()]

@@ -19,8 +19,8 @@ from tffs.plugin import (
     unsupported,
 )
 from tffs_http.messages import BytesBody
-from tffs_s3 import checksums, copying, deleting, listing, multipart, paths, reading
-from tffs_s3.api import Api, Call
+from tffs_s3 import checksums, copying, deleting, listing, paths, reading, uploads
+from tffs_s3.api import Api
 from tffs_s3.listing import Listing
 from tffs_s3.options import S3Options
 from tffs_s3.publishing import Condition, put
@@ -55,9 +55,12 @@ class S3Filesystem(Filesystem):
         try:
             return reading.stat_object(self._api, path)
         except (FileNotFoundError, PermissionError):  # without the right to list, absence is 403
-            with suppress(PermissionError):
+            try:
                 if self._is_directory(path):
                     return DIRECTORY
+            except PermissionError as error:
+                if refusal_of(error).code not in ("AccessDenied", ""):
+                    raise  # it names a cause, such as a wrong key, which a reply to HEAD cannot
             raise
 
     def new_random_access_file(self, path: str) -> RandomAccessFile:
@@ -107,9 +110,7 @@ class S3Filesystem(Filesystem):
         return self._scan(path, prefix, recursive=False)
 
     def scan_tree(self, path: str) -> Iterable[Entry]:
-        if not path:
-            raise unsupported(path, "This would span every bucket; name one")
-        return self._scan(path, "", recursive=True)
+        return self._scan(_in_one_bucket(path), "", recursive=True)
 
     def create_dir(self, path: str) -> None:
         if self._find(path.removesuffix("/")):
@@ -154,21 +155,13 @@ class S3Filesystem(Filesystem):
             raise ValueError(
                 f"A presigned URL is for GET or PUT, and lasts 1 to {MAX_PRESIGN_S} seconds"
             )
-        bucket, key = paths.split(_as_file(path))
-        with suppress(FileNotFoundError, PermissionError):  # only to learn the bucket's region
-            self._api.send(Call("HEAD", path, on_bucket=True))
-        parameters = {"Bucket": bucket, "Key": key}
-        if self.options.requester_pays:
-            parameters["RequestPayer"] = "requester"
-        return self._api.session(path).presign(
-            path, f"{method.lower()}_object", parameters, expires_in
-        )
+        return self._api.presign(_as_file(path), method, expires_in)
 
     def list_uploads(self, path: str) -> Iterable[Upload]:
-        return multipart.list_uploads(self._api, path)
+        return uploads.list_uploads(self._api, _in_one_bucket(path))
 
     def abort_upload(self, upload: Upload) -> None:
-        multipart.abort_upload(self._api, upload.path, upload.id)
+        uploads.abort_upload(self._api, upload.path, upload.id)
 
     def _scan(self, path: str, prefix: str, recursive: bool) -> Iterator[Entry]:
         found = Listing(self._api, path, recursive)
@@ -200,6 +193,12 @@ class S3Filesystem(Filesystem):
 
     def _put_marker(self, path: str) -> None:
         put(self._api, as_directory(path), BytesBody(), self.options.storage, None)
+
+
+def _in_one_bucket(path: str) -> str:
+    if not path:
+        raise unsupported(path, "This would span every bucket; name one")
+    return path
 
 
 def _as_file(path: str) -> str:

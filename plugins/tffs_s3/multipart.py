@@ -1,22 +1,22 @@
 """One multipart upload, whose parts are sent or copied in the background."""
 
 import errno
+import time
 from base64 import b64decode
-from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from tffs.plugin import Spool, Stat, Task, Upload, cancel_all, changed, os_error
+from tffs.plugin import Spool, Stat, Task, cancel_all, changed, os_error
 from tffs_http.messages import BytesBody, Response
-from tffs_s3 import checksums, paths
+from tffs_s3 import checksums
 from tffs_s3.api import Api, Call
 from tffs_s3.options import to_base64
-from tffs_s3.publishing import TOKEN, Condition, checksum_headers, may_refuse_crc, publish
-from tffs_s3.replies import key_decoder, version_of
+from tffs_s3.publishing import TOKEN, Condition, checksum_headers, publish
+from tffs_s3.replies import is_not_understood, refusal_of, version_of
+from tffs_s3.uploads import abort_strays, abort_upload
 
 MAX_PARTS = 10_000
 PARTS_AT_ONCE = 32
@@ -44,8 +44,9 @@ class Multipart:
         self._headers = (
             headers | api.options.customer_key | ({TOKEN: condition.token} if condition else {})
         )
-        self._with_crc = with_crc and api.takes_crc is not False
+        self._with_crc = with_crc and api.quirks(path).crc is not False
         self._strays = 0  # uploads that a lost reply may have left
+        self._creating_s = 0.0
         self.parts: list[Task[Part]] = []
         self._checked = 0
         self._id = api.host.executor.submit(self._create)
@@ -81,26 +82,19 @@ class Multipart:
                 "x-amz-checksum-type": "FULL_OBJECT",
             }
         query = {"uploadId": self._id.result()}
-        call = Call(
-            "POST",
-            self._path,
-            query,
-            headers,
-            BytesBody(tostring(root)),
-            root="CompleteMultipartUpload",
-        )
+        call = Call("POST", self._path, query, headers, BytesBody(tostring(root)))
+        call.root, call.child = "CompleteMultipartUpload", "ETag"
+        self._abort_strays(query["uploadId"])
         response = publish(self._api, call, self._condition, partial(self._is_ours, parts))
-        self._abort_strays()
-        return version_of(
-            call.result.findtext("ETag") if response.body else response.headers.get("etag")
-        )
+        etag = call.result.findtext("ETag") if response.body else response.headers.get("etag")
+        return version_of(etag)
 
     def abort(self) -> None:
-        cancel_all(self.parts)  # first, as a part in flight could outlive the abort
-        try:
-            abort_upload(self._api, self._path, self._id.result())
-        finally:
-            self._abort_strays()
+        cancel_all([*self.parts, self._id])  # first, as a part in flight could outlive the abort
+        upload_id = None if self._id.error else self._id.result()
+        self._abort_strays(upload_id)
+        if upload_id:
+            abort_upload(self._api, self._path, upload_id)
 
     def _next_number(self) -> int:
         # Surfaces a failure early, and keeps a fast writer from running far ahead.
@@ -116,24 +110,19 @@ class Multipart:
 
     def _create(self) -> str:
         headers = self._headers | (_DECLARE_CRC if self._with_crc else {})
-        call = Call(
-            "POST",
-            self._path,
-            {"uploads": ""},
-            headers,
-            BytesBody(),
-            root="InitiateMultipartUpload",
-            interruptible=False,
-        )
+        call = Call("POST", self._path, {"uploads": ""}, headers, BytesBody(), interruptible=False)
+        call.root, call.child = "InitiateMultipartUpload", "UploadId"
+        began = time.monotonic()
         try:
             response = self._api.send(call)
         except OSError as error:
-            if not (self._with_crc and may_refuse_crc(error)):
+            if not (self._with_crc and is_not_understood(error)):
                 raise
             self._with_crc = False
             return self._create()
         finally:
             self._strays += call.lost_replies
+            self._creating_s += time.monotonic() - began
         # A store that does not echo the declaration may not check a CRC, so parts get an MD5.
         self._with_crc = (
             self._with_crc and response.headers.get("x-amz-checksum-algorithm") == "CRC32"
@@ -155,11 +144,12 @@ class Multipart:
         headers = copy_headers(self._api, source, stat) | {
             "x-amz-copy-source-range": f"bytes={start}-{stop - 1}"
         }
-        call = Call("PUT", self._path, self._part_query(number), headers, BytesBody(), root="Copy")
+        call = Call("PUT", self._path, self._part_query(number), headers, BytesBody())
+        call.root, call.child = "Copy", "ETag"
         try:
             return Part(self._api.fetch_xml(call).findtext("ETag") or "")
         except OSError as error:
-            if error.errno in (errno.ESTALE, errno.ENOENT):
+            if is_about_a_version(error):
                 raise changed(source) from error
             raise
 
@@ -172,19 +162,16 @@ class Multipart:
             return version_of(found.headers.get("etag")) == expected
         return False
 
-    def _abort_strays(self) -> None:
-        """Aborts this key's empty uploads, if there are no more of them than lost replies."""
-        if not self._strays:
-            return
-        with suppress(OSError):  # listing them is a right of its own
-            found = list_uploads(self._api, self._path)
-            empty = [one for one in found if one.path == self._path and not self._has_parts(one)]
-            for upload in empty if len(empty) <= self._strays else ():
-                abort_upload(self._api, upload.path, upload.id)
+    def _abort_strays(self, own_id: str | None) -> None:
+        if self._strays:
+            abort_strays(self._api, self._path, own_id, self._strays, self._creating_s)
+            self._strays = 0
 
-    def _has_parts(self, upload: Upload) -> bool:
-        call = Call("GET", upload.path, {"uploadId": upload.id}, root="ListParts")
-        return self._api.fetch_xml(call).find("Part") is not None
+
+def is_about_a_version(error: OSError) -> bool:
+    """Whether a copy failed because one of its ends was not as expected."""
+    unexpected = (errno.ESTALE, errno.EEXIST, errno.ENOENT)
+    return error.errno in unexpected and refusal_of(error).code != "NoSuchBucket"
 
 
 def copy_headers(api: Api, source: str, stat: Stat) -> dict[str, str]:
@@ -196,28 +183,3 @@ def copy_headers(api: Api, source: str, stat: Stat) -> dict[str, str]:
     if owner := api.options.expected_bucket_owner:
         headers["x-amz-source-expected-bucket-owner"] = owner
     return headers | keys | {"x-amz-copy-source": quote(source)}
-
-
-def abort_upload(api: Api, path: str, upload_id: str) -> None:
-    api.send(Call("DELETE", path, {"uploadId": upload_id}, also_fine=(404,), interruptible=False))
-
-
-def list_uploads(api: Api, path: str) -> Iterator[Upload]:
-    bucket, key = paths.split(path)
-    query = {"uploads": "", "encoding-type": "url", "prefix": key}
-    while True:
-        page = api.fetch_xml(Call("GET", path, query, on_bucket=True, root="ListMultipartUploads"))
-        decode = key_decoder(page)
-        for entry in page.iterfind("Upload"):
-            found = decode(entry.findtext("Key") or "")
-            if found == key or found.startswith(paths.prefix_of(path)):
-                started = datetime.fromisoformat(entry.findtext("Initiated") or "1970-01-01T00:00Z")
-                yield Upload(
-                    f"{bucket}/{found}",
-                    entry.findtext("UploadId") or "",
-                    int(started.timestamp()) * 10**9,
-                )
-        if page.findtext("IsTruncated") != "true":
-            return
-        query["key-marker"] = decode(page.findtext("NextKeyMarker") or "")
-        query["upload-id-marker"] = page.findtext("NextUploadIdMarker") or ""

@@ -9,6 +9,8 @@ from functools import cached_property
 from tffs.plugin import option
 
 MIN_PART, MAX_PART = 5 << 20, 5 << 30
+MAX_CONNECT_S = 24 * 3600
+CUSTOMER_KEY = "x-amz-server-side-encryption-customer-key"
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _ENDPOINT = re.compile(r"https?://[^\s/@?#]+(/[^\s?#]*)?", re.IGNORECASE)
 _CONTENT_HEADERS = ("content_type", "content_encoding", "content_disposition", "cache_control")
@@ -48,12 +50,17 @@ class S3Options:
     def __post_init__(self) -> None:
         if self.endpoint_url is not None:
             clean_endpoint(self.endpoint_url)
+        has_keys = bool(self.access_key_id)
+        if has_keys != bool(self.secret_access_key) or (self.session_token and not has_keys):
+            raise ValueError(
+                "access_key_id and secret_access_key go together, and session_token needs both"
+            )
         if self.addressing_style not in (None, "auto", "path", "virtual"):
             raise ValueError("addressing_style must be 'auto', 'path' or 'virtual'")
         if self.part_size is not None and not MIN_PART <= self.part_size <= MAX_PART:
             raise ValueError("part_size must be from 5MiB to 5GiB, as S3 demands")
-        if not (self.connect_timeout > 0 and self.read_timeout > 0):
-            raise ValueError("connect_timeout and read_timeout must be above 0")
+        if not (0 < self.connect_timeout <= MAX_CONNECT_S and self.read_timeout > 0):
+            raise ValueError("connect_timeout (up to a day) and read_timeout must be above 0")
         headers = self.always | self.content | self.storage | self.customer_key
         for name, value in headers.items():
             is_text = isinstance(value, str) and value.isascii() and value.isprintable()
@@ -95,11 +102,10 @@ class S3Options:
             key = base64.b64decode(key) if len(key) == 44 else key.encode()
         if len(key) != 32:
             raise ValueError("sse_customer_key must be 32 bytes, or their base64 text")
-        prefix = "x-amz-server-side-encryption-customer-"
         return {
-            prefix + "algorithm": "AES256",
-            prefix + "key": to_base64(key),
-            prefix + "key-md5": to_base64(hashlib.md5(key, usedforsecurity=False).digest()),
+            "x-amz-server-side-encryption-customer-algorithm": "AES256",
+            CUSTOMER_KEY: to_base64(key),
+            CUSTOMER_KEY + "-md5": to_base64(hashlib.md5(key, usedforsecurity=False).digest()),
         }
 
 

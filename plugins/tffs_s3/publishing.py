@@ -12,9 +12,10 @@ from tffs_s3.api import Api, Call
 from tffs_s3.checksums import digest_of
 from tffs_s3.options import to_base64
 from tffs_s3.reading import head, stat_object
-from tffs_s3.replies import refusal_of, version_of
+from tffs_s3.replies import is_not_understood, refusal_of, version_of
 
 TOKEN = "x-amz-meta-tffs-write"
+_UNSURE = "A reply was lost on the way, so the write may have taken effect"
 
 
 class Condition(NamedTuple):
@@ -49,37 +50,40 @@ def publish(
             raise changed(path)
         return api.send(call)
     except OSError as error:
-        refusal = refusal_of(error)
-        if call.lost_replies and (error.errno == errno.ESTALE or refusal.code == "NoSuchUpload"):
-            try:
-                with suppress(FileNotFoundError):
-                    if is_ours(found := head(api, path)):
-                        return found
-            except PermissionError:
-                message = "A reply was lost, so it may or may not have been written; check it"
-                raise os_error(errno.EIO, path, message) from error
-        if not condition or refusal.code == "NoSuchBucket":
+        if call.lost_replies and (found := _find_own(api, path, error, is_ours)):
+            return found
+        failure = _as_unmet(error, path, condition) if condition else error
+        if call.lost_replies:
+            failure.strerror = f"{failure.strerror}. {_UNSURE}"
+        if failure is error:
             raise
-        if error.errno == errno.ENOTSUP:
-            raise unsupported(path, "This store has no conditional writes; use mode 'w'") from error
-        if condition.version is None and error.errno == errno.ESTALE:
-            raise os_error(errno.EEXIST, path) from error
-        if condition.version and (error.errno == errno.ENOENT or refusal.status == 409):
-            raise changed(path) from error
-        raise
+        raise failure from error
+
+
+def _find_own(
+    api: Api, path: str, error: OSError, is_ours: Callable[[Response], bool]
+) -> Response | None:
+    """The object, if the error only means that an earlier attempt has made it."""
+    if error.errno == errno.ESTALE or refusal_of(error).code == "NoSuchUpload":
+        with suppress(OSError):
+            if is_ours(found := head(api, path)):
+                return found
+    return None
+
+
+def _as_unmet(error: OSError, path: str, condition: Condition) -> OSError:
+    refusal = refusal_of(error)
+    if error.errno == errno.ENOTSUP:
+        return unsupported(path, "This store has no conditional writes; use mode 'w'")
+    if condition.version is None:
+        return os_error(errno.EEXIST, path) if error.errno == errno.ESTALE else error
+    is_gone = error.errno == errno.ENOENT and refusal.code != "NoSuchBucket"
+    return changed(path) if is_gone or refusal.status == 409 else error
 
 
 def checksum_headers(body: Body, crc: bool, md5: bool) -> dict[str, str]:
     headers = {"x-amz-checksum-crc32": to_base64(digest_of("crc32", body))} if crc else {}
     return headers | ({"content-md5": to_base64(digest_of("md5", body))} if md5 else {})
-
-
-def may_refuse_crc(error: OSError) -> bool:
-    """Whether a request may have failed only because the store knows no newer checksums."""
-    return (
-        error.errno in (errno.EINVAL, errno.ENOTSUP)
-        or refusal_of(error).code == "XAmzContentSHA256Mismatch"
-    )
 
 
 def put(
@@ -95,14 +99,15 @@ def put(
         )
 
     # Until the store has shown that it checks a CRC, an MD5 goes along.
-    takes_crc = api.takes_crc
+    quirks = api.quirks(path)
+    takes_crc = quirks.crc
     try:
         response = send(crc=takes_crc is not False, md5=not takes_crc)
         if takes_crc is None and "x-amz-checksum-crc32" in response.headers:
-            api.takes_crc = True
+            quirks.crc = True
     except OSError as error:
-        if takes_crc is not None or not may_refuse_crc(error):
+        if takes_crc is not None or not is_not_understood(error):
             raise
         response = send(crc=False, md5=True)
-        api.takes_crc = False
+        quirks.crc = False
     return version_of(response.headers.get("etag"))

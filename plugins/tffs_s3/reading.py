@@ -1,16 +1,19 @@
 """Opens objects with a ranged GET, reads them pinned to their ETag, and finds their checksums."""
 
 import errno
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 from tffs.plugin import Checksum, RandomAccessFile, Stat, changed, damaged, os_error, transient
 from tffs_http.messages import Response
 from tffs_http.ranges import RangeReceiver, total_size
 from tffs_s3 import checksums
 from tffs_s3.api import Api, Call
-from tffs_s3.replies import refusal_of, stat_of, version_of
+from tffs_s3.replies import is_not_understood, refusal_of, stat_of, version_of
 
+T = TypeVar("T")
 _WITH_CHECKSUM = {"x-amz-checksum-mode": "ENABLED"}
 
 
@@ -24,17 +27,23 @@ def head(api: Api, path: str, headers: dict[str, str] | None = None, part: int =
             raise
     # The reply to HEAD has no body to name the cause, such as an expired token. A GET's has.
     receiver = RangeReceiver(path, 0, 1)
-    api.send(
-        Call(
-            "GET",
-            path,
-            None,
-            {**call.headers, "range": receiver.header},
-            receiver=receiver,
-            also_fine=(416,),
-        )
-    )
+    ranged = {**call.headers, "range": receiver.header}
+    api.send(Call("GET", path, None, ranged, receiver=receiver, also_fine=(416,)))
     return api.send(call)
+
+
+def _asking_for_checksum(api: Api, path: str, ask: Callable[[dict[str, str]], T]) -> T:
+    """Calls `ask` with the header that brings a checksum, unless the store refuses that."""
+    quirks = api.quirks(path)
+    if quirks.checksum_mode:
+        try:
+            return ask(_WITH_CHECKSUM)
+        except OSError as error:
+            if not is_not_understood(error):
+                raise
+    answer = ask({})
+    quirks.checksum_mode = False
+    return answer
 
 
 def stat_object(api: Api, path: str) -> Stat:
@@ -66,12 +75,7 @@ class S3File(RandomAccessFile):
         for _ in range(4):
             tail = bytearray(self.stat.size - offset)
             self.read(offset, memoryview(tail))
-            guess = (
-                None
-                if offset
-                else checksums.from_etag(self.stat.version or "", len(tail), len(tail) or 1)
-            )
-            if tail == previous or (guess and _matches(guess, memoryview(tail))):
+            if tail == previous or (not offset and _matches_etag(self.stat, tail)):
                 return memoryview(tail)
             previous = tail
         raise damaged(self._path)
@@ -86,7 +90,7 @@ class S3File(RandomAccessFile):
 
     def _check(self, response: Response) -> None:
         version = version_of(response.headers.get("etag"))
-        if self.stat.version and not version:
+        if not version:
             raise _no_bytes(self._path)
         if version != self.stat.version:  # not every store heeds If-Match
             raise changed(self._path)
@@ -99,20 +103,12 @@ def _no_bytes(path: str) -> OSError:
 def open_object(
     api: Api, path: str, offset: int, size: int, held: Stat | None
 ) -> tuple[S3File, bytes]:
-    headers = api.options.customer_key | _WITH_CHECKSUM
-    if held and held.version:
-        headers["if-none-match"] = f'"{held.version}"'
+    unless_held = {"if-none-match": f'"{held.version}"'} if held and held.version else {}
 
-    def attempt() -> tuple[Stat, bytes]:
+    def attempt(extra: dict[str, str]) -> tuple[Stat, bytes]:
         receiver = RangeReceiver(path, offset, size)
-        call = Call(
-            "GET",
-            path,
-            None,
-            {**headers, "range": receiver.header},
-            receiver=receiver,
-            also_fine=(304, 416),
-        )
+        headers = {**api.options.customer_key, **unless_held, **extra, "range": receiver.header}
+        call = Call("GET", path, None, headers, receiver=receiver, also_fine=(304, 416))
         replies: list[Response] = []
         receiver.progress(lambda: replies.append(api.attempt(call)))
         response = receiver.response or replies[0]
@@ -128,33 +124,44 @@ def open_object(
             _verify(api, path, stat, response, data)
         return stat, data
 
-    stat, data = api.host.retry(attempt)
+    stat, data = api.host.retry(lambda: _asking_for_checksum(api, path, attempt))
     return S3File(api, path, stat), data
 
 
 def _verify(api: Api, path: str, stat: Stat, response: Response, data: bytes) -> None:
     """Checks a whole small object, with no further request unless there is doubt."""
-    checksum = (
-        _from_reply(api, path, stat, response) if checksums.offered(response.headers) else None
-    )
-    guess = None if checksum else checksums.from_etag(stat.version or "", stat.size, stat.size)
-    if guess and _matches(guess, data):
+    is_offered = checksums.offered(response.headers) is not None
+    if not is_offered and _matches_etag(stat, data):
         return
     try:
-        checksum = checksum or stored_checksum(api, path, stat)
+        if is_offered:
+            checksum = _from_reply(api, path, stat, response)
+        else:
+            checksum = stored_checksum(api, path, stat)
+        if checksum:
+            is_whole = _matches(checksum, data) or not checksum.is_binding()
+        elif _is_encrypted(response) or not _etag_guess(stat) or _matches_etag(stat, data):
+            is_whole = True
+        else:
+            # Either the bytes are wrong or the ETag is no MD5, which equal bytes would show.
+            again = bytearray(stat.size)
+            S3File(api, path, stat).read(0, memoryview(again))
+            is_whole = again == data
     except OSError as error:
-        raise transient(error) if error.errno == errno.ESTALE else error from None
-    if checksum:
-        is_whole = _matches(checksum, data) or not checksum.is_binding()
-    elif guess and not _is_encrypted(response):
-        # Either the bytes or the guess is wrong. The same bytes twice over say that the guess is.
-        again = memoryview(bytearray(stat.size))
-        S3File(api, path, stat).read(0, again)
-        is_whole = bytes(again) == data
-    else:
-        return
+        if error.errno == errno.ESTALE:  # nothing has been handed out, so open the new version
+            transient(error)
+        raise
     if not is_whole:
-        raise transient(damaged(path), attempts=3)
+        raise transient(damaged(path))
+
+
+def _etag_guess(stat: Stat) -> Checksum | None:
+    return checksums.from_etag(stat.version or "", stat.size, stat.size or 1)
+
+
+def _matches_etag(stat: Stat, data: bytes | bytearray) -> bool:
+    guess = _etag_guess(stat)
+    return guess is not None and _matches(guess, data)
 
 
 def _is_encrypted(response: Response) -> bool:
@@ -162,13 +169,15 @@ def _is_encrypted(response: Response) -> bool:
     return "kms" in kind or "x-amz-server-side-encryption-customer-algorithm" in response.headers
 
 
-def _matches(checksum: Checksum, data: bytes | memoryview) -> bool:
+def _matches(checksum: Checksum, data: bytes | bytearray) -> bool:
     hasher = checksum.new_hasher()
-    hasher.update(data)
+    hasher.update(memoryview(data))
     return hasher.digest() == checksum.value
 
 
 def stored_checksum(api: Api, path: str, stat: Stat) -> Checksum | None:
+    if not api.quirks(path).checksum_mode:
+        return None
     try:
         response = head(api, path, pinned(stat) | _WITH_CHECKSUM)
     except FileNotFoundError as error:

@@ -13,7 +13,7 @@ from tffs_http.messages import Response
 from tffs_http.ranges import parse_date_ns
 
 _NAMESPACE = re.compile(rb""" xmlns=["'][^"']*["']""")
-_LOG_IN = "renew the credentials"
+EXPIRED = ("ExpiredToken", "TokenRefreshRequired")
 _KEYS = "check the access key and the secret"
 # The errno and the next step, by error code, and failing that by status.
 _MEANING: dict[str | int, tuple[int, str]] = {
@@ -23,9 +23,7 @@ _MEANING: dict[str | int, tuple[int, str]] = {
     ),
     "NoSuchUpload": (errno.EIO, "the upload was aborted or has expired, so write the file again"),
     "InvalidObjectState": (errno.EACCES, "the object is archived, so restore it first"),
-    "ExpiredToken": (errno.EACCES, _LOG_IN),
-    "InvalidToken": (errno.EACCES, _LOG_IN),
-    "TokenRefreshRequired": (errno.EACCES, _LOG_IN),
+    **dict.fromkeys((*EXPIRED, "InvalidToken"), (errno.EACCES, "renew the credentials")),
     "InvalidAccessKeyId": (errno.EACCES, _KEYS),
     "SignatureDoesNotMatch": (errno.EACCES, _KEYS),
     "RequestTimeTooSkewed": (errno.EACCES, "set this machine's clock"),
@@ -35,6 +33,7 @@ _MEANING: dict[str | int, tuple[int, str]] = {
     ),
     "EntityTooLarge": (errno.EFBIG, "lower part_size, or split the file"),
     "EntityTooSmall": (errno.EINVAL, "raise part_size"),
+    "QuotaExceeded": (errno.EDQUOT, "free some space in the store"),
     "XMinioStorageFull": (errno.ENOSPC, "free some space in the store"),
     **dict.fromkeys(
         ("BadDigest", "XAmzContentChecksumMismatch", "XAmzContentSHA256Mismatch"),
@@ -48,9 +47,20 @@ _MEANING: dict[str | int, tuple[int, str]] = {
     412: (errno.ESTALE, "the file was changed meanwhile, so read it again"),
     501: (errno.ENOTSUP, "this store cannot do that"),
 }
+# These may come inside a 200, or under another status.
+_USUAL_STATUS = {
+    "AccessDenied": 403,
+    "NoSuchKey": 404,
+    "PreconditionFailed": 412,
+    "NotImplemented": 501,
+}
 _PASSING_STATUS = (200, 408, 429, 500, 502, 503, 504)
 _PASSING_CODES = (
     "SlowDown",
+    "Throttling",
+    "ThrottlingException",
+    "KMS.ThrottlingException",
+    "RequestLimitExceeded",
     "RequestTimeout",
     "InternalError",
     "IncompleteBody",
@@ -84,7 +94,7 @@ def parse_xml(body: bytes) -> Element | None:
         return None
 
 
-def read_refusal(response: Response, secrets: list[str]) -> Refusal:
+def read_refusal(response: Response, secrets: list[str | None]) -> Refusal:
     root = parse_xml(response.body)
     root = root if root is not None and root.tag == "Error" else Element("Error")
     message = root.findtext("Message") or ""
@@ -98,22 +108,29 @@ def read_refusal(response: Response, secrets: list[str]) -> Refusal:
 def as_error(refusal: Refusal, response: Response, path: str) -> OSError:
     status, code, message, _ = refusal
     other = "check the region and the endpoint" if 300 <= status < 400 else "try again later"
-    number, next_step = _MEANING.get(code) or _MEANING.get(status) or (errno.EIO, other)
-    if code == "PreconditionFailed":  # may come inside a 200
-        number, next_step = _MEANING[412]
+    usual = None if code in _PASSING_CODES else _MEANING.get(_USUAL_STATUS.get(code, status))
+    number, next_step = _MEANING.get(code) or usual or (errno.EIO, other)
     said = " ".join(filter(None, (str(status), code, message and f"({message})")))
     said = "200 with no result" if said == "200" else said
     error = os_error(number, path, f"S3 answered {said}; {next_step}")
     error.__cause__ = S3Error(refusal, response.headers.get("x-amz-request-id", ""))
-    if code in ("ExpiredToken", "TokenRefreshRequired"):
+    if code in EXPIRED:
         return transient(error, attempts=2)
-    passing = code in _PASSING_CODES or (status in _PASSING_STATUS and number == errno.EIO)
+    passing = code in _PASSING_CODES or (status in _PASSING_STATUS and next_step == other)
     return transient(error) if passing or number == errno.EBADMSG else error
 
 
 def refusal_of(error: OSError) -> Refusal:
     cause = error.__cause__
     return cause.refusal if isinstance(cause, S3Error) else Refusal(0, "", "", None)
+
+
+def is_not_understood(error: OSError) -> bool:
+    """Whether a request may have failed only because the store lacks one of its features."""
+    refusal = refusal_of(error)
+    return refusal.code == "XAmzContentSHA256Mismatch" or (
+        refusal.status > 0 and error.errno in (errno.EINVAL, errno.ENOTSUP)
+    )
 
 
 def version_of(etag: str | None) -> str | None:

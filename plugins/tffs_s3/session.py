@@ -2,9 +2,11 @@
 
 import errno
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tffs.plugin import os_error, transient
@@ -13,6 +15,7 @@ from tffs_s3.options import S3Options, clean_endpoint
 
 # A change to one of these, as a test fixture or a key rotation makes, starts a new session.
 _WATCHED = ("AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
+is_region = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}").fullmatch
 
 
 def environment() -> list[str | None]:
@@ -27,6 +30,16 @@ class Route(NamedTuple):
     link: Link
 
 
+@dataclass
+class Quirks:
+    """What the store has turned out to take."""
+
+    crc: bool | None = None
+    checksum_mode: bool = True
+    batch_delete: bool = True
+    conditional_delete: bool = True
+
+
 class Session:
     """Made at the first request, since importing boto3 takes longer than most local jobs."""
 
@@ -36,10 +49,11 @@ class Session:
         from botocore.configprovider import ConfiguredEndpointProvider
 
         self.environment = environment()
+        self.quirks = Quirks()
         self._options = options
         self._lock = threading.RLock()  # a boto3 session is not safe to share
         self._routes: dict[str, Route] = {}
-        self._clients: dict[tuple[str, bool], Any] = {}
+        self._clients: dict[str, Any] = {}
         self._credentials: Any = None
         with _translated(path):
             self._core = core = botocore.session.Session(profile=options.profile)
@@ -52,13 +66,22 @@ class Session:
             # botocore ignores AWS_REGION, which the AWS CLI and the other SDKs put first.
             region = options.region or os.environ.get("AWS_REGION") or self._boto.region_name
             self.region: str = region or "us-east-1"
+            if not is_region(self.region):
+                raise ValueError(f"{region!r} is not a region; check the options and AWS_REGION")
+            # The requests that fetch credentials follow these too.
+            for name, value in (("region", region), ("ca_bundle", options.ca_bundle)):
+                if value:
+                    core.set_config_variable(name, os.path.expanduser(value))
             endpoint = options.endpoint_url
             if not endpoint and not core.get_config_variable("ignore_configured_endpoint_urls"):
                 found = ConfiguredEndpointProvider(core.full_config, core.get_scoped_config(), "s3")
                 endpoint = found.provide()
             self.endpoint = clean_endpoint(endpoint) if endpoint else None
             configured = (core.get_config_variable("s3") or {}).get("addressing_style")
-            self._style = options.addressing_style or configured
+            style = options.addressing_style or configured
+            # "virtual" gives way to "path" for a bucket whose name cannot be part of a host's.
+            usual = "path" if self.endpoint else "virtual"
+            self._style = usual if style in (None, "auto") else style
 
     def credentials(self, path: str) -> Any:
         """Keys that are good now, or None for anonymous access."""
@@ -85,48 +108,35 @@ class Session:
                 route = self._routes[bucket] = Route(url, region or self.region, self._link_to(url))
         return route
 
-    def presign(
-        self, path: str, operation: str, parameters: dict[str, str], expires_in: int
-    ) -> str:
-        signed = self.credentials(path) is not None
-        with self._lock, _translated(path):
-            client = self._client(self.route(parameters["Bucket"]).region, signed)
-            return str(client.generate_presigned_url(operation, parameters, expires_in))
-
     def _url_of(self, bucket: str, region: str) -> str:
         # botocore's rules come to just this for a custom endpoint, and take 120 ms to load.
-        if self.endpoint and self._style != "virtual":
+        if self.endpoint and self._style == "path":
             return f"{self.endpoint}/{bucket}".rstrip("/")
-        operation, parameters = (
-            ("head_bucket", {"Bucket": bucket}) if bucket else ("list_buckets", {})
-        )
-        return str(
-            self._client(region, False).generate_presigned_url(operation, parameters)
-        ).rstrip("/")
+        # An unsigned client's presigned URL is the public way to those rules.
+        call = ("head_bucket", {"Bucket": bucket}) if bucket else ("list_buckets", {})
+        return str(self._client(region).generate_presigned_url(*call)).rstrip("/")
 
-    def _client(self, region: str, signed: bool) -> Any:
+    def _client(self, region: str) -> Any:
         from botocore import UNSIGNED
         from botocore.config import Config
 
-        if (region, signed) not in self._clients:
-            style = self._style or ("path" if self.endpoint else "virtual")
-            config = Config(
-                signature_version="s3v4" if signed else UNSIGNED, s3={"addressing_style": style}
-            )
-            self._clients[region, signed] = self._boto.client(
+        if region not in self._clients:
+            config = Config(signature_version=UNSIGNED, s3={"addressing_style": self._style})
+            self._clients[region] = self._boto.client(
                 "s3", region, endpoint_url=self.endpoint, config=config
             )
-        return self._clients[region, signed]
+        return self._clients[region]
 
     def _link_to(self, url: str) -> Link:
         from botocore.httpsession import get_cert_path
 
         options = self._options
-        bundle = options.ca_bundle or self._core.get_config_variable("ca_bundle")
-        bundle = get_cert_path(bundle or os.environ.get("REQUESTS_CA_BUNDLE") or True)
+        bundle = self._core.get_config_variable("ca_bundle") or os.environ.get("REQUESTS_CA_BUNDLE")
         proxy = proxy_for(url) if options.proxy is None else options.proxy
         timeouts = options.connect_timeout, options.read_timeout
-        return Link(os.path.expanduser(bundle), options.verify, proxy, *timeouts)
+        return Link(
+            os.path.expanduser(get_cert_path(bundle or True)), options.verify, proxy, *timeouts
+        )
 
 
 @contextmanager

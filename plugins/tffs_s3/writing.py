@@ -20,10 +20,10 @@ _DESCRIPTIVE = (
     "cache-control",
     "expires",
 )
-_KEPT_AS = (
-    "x-amz-storage-class",
+_ENCRYPTION = (
     "x-amz-server-side-encryption",
     "x-amz-server-side-encryption-aws-kms-key-id",
+    "x-amz-server-side-encryption-bucket-key-enabled",
 )
 
 
@@ -94,10 +94,8 @@ class S3Writer(WritableFile):
         self._spool = self._api.host.new_spool()
         # Parts stay equal, as some stores demand, through half of the numbers (39 GiB). Then
         # they double ten times, which reaches 6 TiB.
-        beyond, step = (
-            len(upload.parts) - multipart.MAX_PARTS // 2,
-            max(multipart.MAX_PARTS // 20, 1),
-        )
+        beyond = len(upload.parts) - multipart.MAX_PARTS // 2
+        step = max(multipart.MAX_PARTS // 20, 1)
         if self._may_grow and beyond > 0 and (beyond - 1) % step == 0:
             self._part_size = min(self._part_size * 2, MAX_PART)
 
@@ -113,8 +111,10 @@ class S3Appender(S3Writer):
             return
         old = stat_of(found, total_size(found) or 0)
         self._condition = Condition.on(old.version)
-        kept = {name: found.headers[name] for name in _KEPT_AS if name in found.headers}
-        self._headers = described_by(found) | ({} if options.storage else kept) | self._headers
+        keeps_encryption = self._headers.keys().isdisjoint(_ENCRYPTION)
+        names = ("x-amz-storage-class", *(_ENCRYPTION if keeps_encryption else ()))
+        kept = {name: found.headers[name] for name in names if name in found.headers}
+        self._headers = described_by(found) | kept | self._headers
         self.expect(old.size)
         self._size = copied = old.size - old.size % self._part_size
         try:
