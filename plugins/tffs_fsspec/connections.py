@@ -1,0 +1,129 @@
+"""Lends fsspec instances, and translates what they raise.
+
+A blocking one, such as SFTP's or FTP's, garbles its connection if two threads use it. So each
+serves one thread at a time. An asynchronous one is shared.
+"""
+
+import errno
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any
+
+from tffs.plugin import check_cancelled, os_error, transient, unsupported
+
+CONNECTIONS_TO_A_HOST = 4  # OpenSSH begins to refuse at ten logins in progress
+POLL_S = 0.1
+_ERRNOS = {
+    FileNotFoundError: errno.ENOENT,
+    FileExistsError: errno.EEXIST,
+    IsADirectoryError: errno.EISDIR,
+    NotADirectoryError: errno.ENOTDIR,
+    PermissionError: errno.EACCES,
+}
+_DENIALS = ("AuthenticationException", "PermissionDenied", "error_perm")  # of SSH and FTP clients
+
+
+class Pool:
+    """The instances for one set of settings."""
+
+    def __init__(self, backend: Any, settings: dict[str, Any], limit: int | None) -> None:
+        self._backend, self._settings = backend, settings
+        # Without a server, the files may live in the instance, so there can be only one.
+        self._has_server = "host" in settings
+        limit = limit or (CONNECTIONS_TO_A_HOST if self._has_server else 1)
+        self._turns = threading.Semaphore(1 if backend.async_impl else limit)
+        self._idle: list[Any] = []
+        self._closed = False
+
+    @contextmanager
+    def lend(self, shown: str) -> Iterator[Any]:
+        """An instance, for calls about the path `shown`."""
+        shared = self._backend.async_impl
+        with nullcontext() if shared else self._turn():
+            with self._turn() if shared else nullcontext():
+                fs = self._take(shown)
+                if shared:
+                    self._idle.append(fs)
+            sound = False
+            try:
+                fs.invalidate_cache()
+                yield fs
+                sound = True
+            except Exception as error:
+                ours, sound = self._translate(error, shown)
+                if ours is error:
+                    raise
+                raise ours from (None if self._scrub(error) != str(error) else error)
+            finally:
+                if not shared:
+                    self._give_back(fs, sound or not self._has_server)
+
+    def close(self) -> None:
+        self._closed = True
+        with suppress(IndexError):
+            while True:
+                self._hang_up(self._idle.pop())
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        while not self._turns.acquire(timeout=POLL_S):
+            check_cancelled()
+        try:
+            yield
+        finally:
+            self._turns.release()
+
+    def _take(self, shown: str) -> Any:
+        with suppress(IndexError):
+            return self._idle.pop()
+        try:
+            fs = self._backend(**self._settings | {"skip_instance_cache": True})
+        except TypeError as error:
+            raise TypeError(f"{self._scrub(error)}; check the URL and storage_options") from None
+        except Exception as error:
+            denied = isinstance(error, PermissionError) or _is_denial(error)
+            message = f"Cannot connect ({self._scrub(error)}); check the URL and storage_options"
+            failure = os_error(errno.EACCES if denied else errno.ECONNREFUSED, shown, message)
+            cause = error if self._scrub(error) == str(error) else None
+            raise transient(failure, attempts=1 if denied else 2) from cause
+        # Not as an argument, since some classes hand all of theirs on to their own library.
+        fs.dircache.use_listings_cache = False
+        return fs
+
+    def _give_back(self, fs: Any, sound: bool) -> None:
+        if sound and not self._closed:
+            self._idle.append(fs)
+        else:
+            self._hang_up(fs)
+
+    def _hang_up(self, fs: Any) -> None:
+        # fsspec has no `close`. These are where its classes keep a connection or an archive.
+        for owner in () if fs.async_impl else (getattr(fs, "client", None), fs):
+            with suppress(Exception):
+                owner.close()  # type: ignore[union-attr]
+
+    def _translate(self, error: Exception, shown: str) -> tuple[OSError, bool]:
+        """tffs's error, and whether it was an answer, after which the connection is still sound."""
+        if isinstance(error, OSError) and error.filename == shown and error.strerror:
+            return error, True
+        for kind, code in _ERRNOS.items():
+            if isinstance(error, kind):
+                return os_error(code, shown), True
+        if isinstance(error, NotImplementedError):
+            return unsupported(shown, f"fsspec's {self._backend.__name__} cannot do this"), True
+        said = f"{self._backend.__name__} failed ({type(error).__name__}: {self._scrub(error)})"
+        if _is_denial(error):
+            return os_error(errno.EACCES, shown, f"{said}; check the permissions"), False
+        code = (isinstance(error, OSError) and error.errno) or errno.EIO
+        failure = os_error(code, shown, f"{said}; try again, then check the server")
+        # Every idle connection may have been dropped, and each says so in its own way.
+        return transient(failure, len(self._idle) + 2) if self._has_server else failure, False
+
+    def _scrub(self, error: Exception) -> str:
+        password = self._settings.get("password")
+        return str(error).replace(str(password), "***") if password else str(error)
+
+
+def _is_denial(error: Exception) -> bool:
+    return any(kind.__name__ in _DENIALS for kind in type(error).__mro__)

@@ -1,0 +1,124 @@
+"""Open files. Neither kind holds a connection between calls."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from typing import Any
+
+from tffs.plugin import RandomAccessFile, Spool, WritableFile, changed, check_cancelled
+from tffs_fsspec.names import staging_beside
+from tffs_fsspec.traits import Info, fingerprint, stat_of
+
+Lend = Callable[[], AbstractContextManager[tuple[Any, str]]]
+"""Gives an fsspec instance, and its name for the file."""
+
+
+class Reader(RandomAccessFile):
+    """fsspec cannot pin a version, so each read is followed by a look for signs of a change."""
+
+    def __init__(self, lend: Lend, shown: str, info: Info) -> None:
+        self._lend, self._shown = lend, shown
+        self.stat, self._fingerprint = stat_of(info), fingerprint(info)
+
+    def read(self, offset: int, buffer: memoryview) -> int:
+        stop = min(offset + len(buffer), self.stat.size)
+        if stop <= offset:
+            return 0
+        try:
+            with self._lend() as (fs, name):
+                data = fs.cat_file(name, start=offset, end=stop)
+                now = fingerprint(fs.info(name))
+        except FileNotFoundError as error:
+            raise changed(self._shown) from error
+        if now != self._fingerprint or len(data) != stop - offset:
+            raise changed(self._shown)
+        buffer[: len(data)] = data
+        return len(data)
+
+
+class Writer(WritableFile):
+    """Holds the bytes until `close`, because fsspec's files publish however they end."""
+
+    def __init__(self, spool: Spool, publish: Callable[[Spool], None]) -> None:
+        self._spool, self._publish = spool, publish
+
+    def append(self, data: memoryview) -> None:
+        self._spool.append(data)
+
+    def close(self) -> None:
+        self._publish(self._spool)
+
+    def cleanup(self) -> None:
+        self._spool.close()
+
+
+def publish_by_rename(fs: Any, name: str, spool: Spool) -> None:
+    """For servers, which write in place."""
+    staging = staging_beside(name)
+    try:
+        _send(fs.open(staging, "wb"), spool)
+        _confirm(fs, staging, spool)
+        fs.mv(staging, name)
+    except BaseException:
+        with suppress(Exception):
+            remove(fs, staging)
+        raise
+
+
+def publish_by_commit(fs: Any, name: str, spool: Spool) -> None:
+    """For object stores, whose files can be told to wait for a commit."""
+    staging = staging_beside(name)
+    # A class may ignore `autocommit` and write in place. It is tried where that does no harm.
+    file = fs.open(staging, "wb", autocommit=False)
+    if not hasattr(file, "commit"):
+        try:
+            _send(file, spool)
+            _confirm(fs, staging, spool)
+            fs.cp_file(staging, name)
+        finally:
+            with suppress(Exception):
+                remove(fs, staging)
+        return
+    _abandon(file)
+    file = fs.open(name, "wb", autocommit=False)
+    _send(file, spool)
+    try:
+        file.commit()
+    except BaseException:
+        _abandon(file)
+        raise
+
+
+def remove(fs: Any, name: str) -> object:
+    """Removes one file or link."""
+    if hasattr(getattr(fs, "ftp", None), "unlink"):
+        return fs.ftp.unlink(name)  # SFTP's `rm_file` takes a link to a directory for one
+    with suppress(NotImplementedError):
+        return fs.rm_file(name)
+    return fs.rm(name)  # which the class has then written itself, so it expands no pattern
+
+
+def _send(file: Any, spool: Spool) -> None:
+    try:
+        for piece in spool:
+            for start in range(0, len(piece), 1 << 20):
+                check_cancelled()
+                file.write(bytes(piece[start : start + (1 << 20)]))
+        check_cancelled()
+        file.close()
+    except BaseException:
+        _abandon(file)
+        raise
+
+
+def _confirm(fs: Any, staging: str, spool: Spool) -> None:
+    # paramiko, for one, drops the errors of a `close`.
+    if (size := fs.info(staging)["size"]) != len(spool):
+        raise OSError(f"the server stored {size} of {len(spool)} bytes")
+
+
+def _abandon(file: Any) -> None:
+    """Ends a file without publishing it, which its finalizer would otherwise do."""
+    with suppress(Exception):
+        file.discard()
+    with suppress(AttributeError):
+        file.closed = True
