@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tffs.cache.disk import DiskTier
 
 OVERHEAD = 1024  # bytes of bookkeeping charged to a block, so that tiny files are bounded too
+KEPT_SHARE = 7 / 8  # of the memory limit: leaves room for spare buffers, and what malloc keeps
 HOT_SHARE = 0.5  # of the memory limit: what a scan cannot evict
 
 Data = bytes | memoryview
@@ -52,8 +53,7 @@ class CachedFile:
         self.starts: list[int] = []
         self.blocks: list[Block] = []
         self.checked: tuple[float, object] | None = None
-        # Once asked for, the answer. A file that arrived whole was checked by the plugin.
-        self.checksum: tuple[Checksum | None] | None = None
+        self.checksum: tuple[Checksum | None] | None = None  # once asked for, the answer
         self.users = 0
 
 
@@ -242,6 +242,9 @@ class BlockCache:
             block.task = None
 
     def _hold(self, block: Block, data: Data) -> None:
+        budget = self.host.budget
+        while budget.held > budget.limit * KEPT_SHARE and self._evict_one(urgent=False):
+            pass
         block.data, block.born = data, self.clock()
         self._by_age[block] = None
         self._move(block, self._ahead if block.awaited else self._cold)

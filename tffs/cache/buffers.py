@@ -6,7 +6,7 @@ from collections import deque
 from contextlib import suppress
 
 MAPPED_FROM = 256 << 10  # large buffers bypass malloc, whose arenas would keep them when freed
-SPARES = 3  # in a steady stream, each block that is dropped becomes the next one fetched
+SPARES = 2  # in a steady stream, each block that is dropped becomes the next one fetched
 
 
 class Buffers:

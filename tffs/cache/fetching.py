@@ -3,7 +3,7 @@
 from typing import Any
 
 from tffs.cache.blocks import Block, BlockCache, CachedFile, Data, Fetch
-from tffs.cache.readahead import GAP, MAX_CHUNK, MAX_WINDOW, aligned
+from tffs.cache.readahead import CHUNKS_IN_WINDOW, GAP, MAX_CHUNK, MAX_WINDOW, aligned, chunk_for
 from tffs.plugin import Task, cancel_all, check_cancelled
 from tffs.runtime.tasks import Cancelled
 
@@ -18,6 +18,10 @@ class Fetcher:
         """This reader's share of the memory for read-ahead."""
         shared = min(self._cache.host.budget.limit // 2, MAX_WINDOW)
         return max(shared // max(len(self._cache.streams), 1), min(shared // 2, MAX_CHUNK), GAP)
+
+    def chunk_for(self, span: int) -> int:
+        """The size of the requests for `span` bytes. Readers at work together need fewer each."""
+        return chunk_for(span * min(max(len(self._cache.streams), 1), CHUNKS_IN_WINDOW // 2))
 
     def request(self, start: int, stop: int, chunk: int, needed: int = -1) -> int:
         """Fetches the gaps in a range, until room runs out. Returns how far it got.

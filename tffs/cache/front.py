@@ -11,7 +11,10 @@ from tffs.plugin import Stat, check_cancelled
 from tffs.runtime.tasks import POLL_S
 from tffs.vtable.table import Vtable
 
-HEAD = 1 << 20  # comes with the opening request: 11 ms at 90 MB/s, half a round trip
+# What comes with the opening request. At 90 MB/s, a round trip is worth about 2 MiB.
+HEAD = 1 << 20
+WHOLE_HEAD = 4 << 20  # for a reader that wants it all, and so wastes none
+SMALL_HEAD = 64 << 10  # when memory is short
 
 # Every client of the process notes its writes here, by the hash of the file's name, so that
 # `max_staleness` never hides them. The last count is for writes to whole trees.
@@ -64,23 +67,24 @@ class Front:
             return self._ask(source, key, offset, size)
 
     def _ask(self, source: Source, key: Hashable, offset: int, size: int) -> BlockReader:
-        cache = self._cache
+        cache, budget = self._cache, self._cache.host.budget
         known = cache.lookup(key)
         held = known.stat if known and cache.find(known, offset) else None
         checked = (cache.clock(), _write_count(source.path))
+        size = max(min(size, budget.limit // 8), 1)
+        if not budget.try_take(size, urgent=False):
+            budget.take(size := min(size, SMALL_HEAD))
         try:
-            offset, head = source.open(
-                offset, max(min(size, cache.host.budget.limit // 8), 1), held
-            )
+            offset, head = source.open(offset, size, held)
         except FileNotFoundError:
             if known:
                 cache.drop_file(known)
             raise
+        finally:
+            budget.give_back(size)
         reader = BlockReader(cache, source, key)
         reader.file.checked = checked
         if head:
-            if len(head) == source.stat.size:
-                reader.file.checksum = (None,)
             cache.put(reader.file, offset, head)
         return reader
 

@@ -7,7 +7,7 @@ from functools import partial
 from tffs.cache.blocks import Block, BlockCache, Data
 from tffs.cache.fetching import Fetcher
 from tffs.cache.parquet import ColumnMap
-from tffs.cache.readahead import GAP, GRAIN, MIN_CHUNK, ReadAhead, Span, aligned, chunk_for, merged
+from tffs.cache.readahead import GAP, GRAIN, MIN_CHUNK, ReadAhead, Span, aligned, merged
 from tffs.cache.source import Source
 from tffs.cache.verifying import WholeFileCheck
 from tffs.errors import IntegrityError, damaged
@@ -66,10 +66,14 @@ class BlockReader:
         size = min(stop, self.stat.size) - start
         if size <= 0:
             return b""
+        head = self._cache.find(self.file, 0) if size == self.stat.size else None
+        if head and type(whole := head.data) is bytes and len(whole) == size:
+            self._cache.host.cache_hits += 1
+            self._cache.visit(head)
+            return whole
         first = self.view(start, size, guess)
         if len(first) == size:
-            whole = first.obj
-            return whole if type(whole) is bytes and len(whole) == size else bytes(first)
+            return bytes(first)
         joined = io.BytesIO(bytes(size))  # is filled in place, and handed over without a copy
         joined.write(first)
         joined.writelines(self.pieces(start + len(first), stop, guess))
@@ -78,9 +82,18 @@ class BlockReader:
     def prefetch(self, spans: Iterable[Span]) -> None:
         """Begins to fetch ranges that are going to be read, as far as there is room."""
         wanted = merged(spans)
-        chunk = chunk_for(sum(stop - start for start, stop in wanted))
+        chunk = self._fetcher.chunk_for(sum(stop - start for start, stop in wanted))
         for start, stop in wanted:
             self._fetcher.request(start, stop, chunk)
+
+    def prefetch_all(self) -> bool:
+        """Begins to fetch the file and its checksum. False if it came whole with the opening."""
+        head = self._cache.find(self.file, 0)
+        if (head.stop if head else 0) == self.stat.size:
+            return False
+        self._check.prepare()
+        self.prefetch([(0, min(self.stat.size, self._fetcher.room()))])
+        return True
 
     def close(self) -> None:
         if self._closed:
@@ -101,8 +114,7 @@ class BlockReader:
         left = self._block
         if offset == left.stop and offset - self._ahead.run_start > LONG_RUN:
             self._cache.pass_by(left)
-        if self.file.checksum != (None,) or self.stat.size > MIN_CHUNK or not self.file.blocks:
-            self._plan(offset, stop, guess)  # a small file that came whole needs no plan
+        self._plan(offset, stop, guess)
         data = left.data
         if data is None or not left.start <= offset < left.stop:
             block, data, waited = self._fetcher.obtain(offset, stop)
@@ -127,7 +139,7 @@ class BlockReader:
             # A buffered reader asks for the ragged end of a large read separately.
             ragged = GAP // 4 if stop - offset > GAP // 4 else 0
             start, horizon = aligned(offset, horizon + ragged, MIN_CHUNK if is_dense else GRAIN)
-        chunk = chunk_for(horizon - offset)
+        chunk = self._fetcher.chunk_for(horizon - offset)
         start, horizon = max(start, self._frontier), min(horizon, size)
         if horizon < size and (window or horizon < stop) and self._frontier > offset:
             horizon -= (horizon - start) % chunk  # whole chunks only, while there is time

@@ -31,7 +31,8 @@ class WholeFileCheck:
         file, stop = self._file, start + len(data)
         if not start <= self.position < stop or file.checksum == (None,):
             return
-        if not self.position and stop < file.stat.size:
+        # A whole file that came with the opening, as `bytes`, was checked by the plugin.
+        if not self.position and (stop < file.stat.size or type(data) is bytes):
             self.position = stop
             return
         self.prepare()

@@ -3,16 +3,15 @@
 import io
 import operator
 from _thread import LockType, allocate_lock
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from tffs.cache.front import HEAD
+from tffs.cache.front import HEAD, WHOLE_HEAD
 from tffs.cache.readahead import GAP
 from tffs.cache.reader import BlockReader
-from tffs.errors import IntegrityError
 from tffs.mounts.location import Location
 from tffs.operations import whole
 from tffs.plugin import Host, check_cancelled
@@ -24,53 +23,64 @@ if TYPE_CHECKING:
 
 Range = tuple[int | None, int | None]
 Opened = tuple[Location, BlockReader | None]
-WAITING_SHARE = 1 / 8  # of the memory limit: finished reads that wait for their turn
+FLYING_SHARE = 1 / 4  # of the memory limit, for the bytes that one stage of a batch has under way
 
 
 def read_many(host: Host, places: Iterable[Location]) -> Generator[bytes, None, None]:
-    """Opens in one stage, which is all that a small file needs, and reads on in a second.
-
-    Only then is a file's size known, so the second stage can keep to a number of bytes.
-    """
+    """Opens files in parallel, which is all that a small one needs, and prefetches the rest."""
     unread: set[BlockReader] = set()
-    typical = float(HEAD // 4)
+    largest_lately = float(HEAD)
 
-    def room() -> float:
-        return host.budget.limit * WAITING_SHARE
+    def with_head_sizes() -> Iterator[tuple[Location, int]]:
+        for at in places:
+            size = min(max(int(largest_lately * 1.25), HEAD // 2), WHOLE_HEAD)
+            yield at, size if at.table.abilities.remote else 0
 
-    def begin(at: Location) -> Opened:
-        if not at.table.abilities.remote:
+    def begin(item: tuple[Location, int]) -> Opened:
+        nonlocal largest_lately
+        at, head_size = item
+        if not head_size:
             return at, None
-        try:
-            with at:
-                reader = at.mount.front.open(at.path)
-        except IntegrityError:
-            return at, None
+        with at:
+            reader = at.mount.front.open(at.path, size=head_size)
         unread.add(reader)
+        largest_lately = max(largest_lately * 0.9, min(reader.stat.size, WHOLE_HEAD))
         return at, reader
 
-    def share_of(opened: Opened) -> float:
-        nonlocal typical
-        size = opened[1].stat.size if opened[1] else 0
-        typical += (min(size, HEAD) - typical) / 4
-        return size / room() / 2 if size > HEAD else 0
-
-    def finish(opened: Opened) -> bytes:
-        at, reader = opened
-        if reader is None:
-            return whole.read_stored(at)
-        unread.discard(reader)
-        return whole.read_opened(at, reader)
-
-    def head_share(at: Location) -> float:
-        return (typical + 1) / room() if at.table.abilities.remote else 0
+    def share(item: tuple[Location, int]) -> float:
+        return item[1] / (host.budget.limit * FLYING_SHARE)
 
     try:
-        with closing(host.executor.map(begin, places, ordered=True, share=head_share)) as opened:
-            yield from host.executor.map(finish, opened, ordered=True, share=share_of)
+        with closing(
+            host.executor.map(begin, with_head_sizes(), ordered=True, share=share)
+        ) as opened:
+            for at, reader in _prefetched(opened, host):
+                unread.discard(reader)
+                yield whole.read_opened(at, reader) if reader else whole.read_stored(at)
     finally:
         for reader in list(unread):
             reader.close()
+
+
+def _prefetched(opened: Iterator[Opened], host: Host) -> Iterator[Opened]:
+    """Yields the files in order, while the rest of the next ones is on its way."""
+    waiting: deque[tuple[Opened, int, bool]] = deque()
+    load, room, failures = 0, host.budget.limit * FLYING_SHARE, []
+    try:
+        for file in opened:
+            reader = file[1]
+            size = max(reader.stat.size, HEAD // 2) if reader else 0
+            waiting.append((file, size, reader is not None and reader.prefetch_all()))
+            load += size
+            while waiting and (load > room or not waiting[0][2]):
+                file, size, _ = waiting.popleft()
+                load -= size
+                yield file
+    except Exception as error:  # raised in its turn, after the files before it
+        failures.append(error)
+    yield from (file for file, _, _ in waiting)
+    if failures:
+        raise failures.pop()
 
 
 def write_many(host: Host, pairs: Iterable[tuple[Location, "ReadableBuffer"]], mode: Mode) -> None:
@@ -96,7 +106,7 @@ def write_many(host: Host, pairs: Iterable[tuple[Location, "ReadableBuffer"]], m
         whole.write(at, data, mode, None)
         mine.release()
 
-    room = host.budget.limit * WAITING_SHARE * 2
+    room = host.budget.limit * FLYING_SHARE
     host.executor.run_all(write, in_turn(), lambda item: (len(item[1]) + 1) / room)
 
 
@@ -147,7 +157,7 @@ def _batched(spans: Iterable[tuple[int, int]], host: Host) -> Iterator[list[tupl
     for start, stop in spans:
         batch.append((start, stop))
         size += stop - start + GAP
-        if size >= host.budget.limit * WAITING_SHARE:
+        if size >= host.budget.limit * FLYING_SHARE / 2:
             yield batch
             batch, size = [], 0
     if batch:

@@ -3,7 +3,7 @@
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
-from tffs.cache.front import note_write
+from tffs.cache.front import WHOLE_HEAD, note_write
 from tffs.cache.reader import BlockReader
 from tffs.errors import IntegrityError, UnsupportedError
 from tffs.mounts.location import Location
@@ -31,7 +31,7 @@ def read_stored(at: Location) -> bytes:
 
 
 def _read_once(at: Location) -> bytes:
-    with open_raw(at)[0] as raw:
+    with open_raw(at, WHOLE_HEAD)[0] as raw:
         return raw.readall()
 
 

@@ -5,6 +5,7 @@ import io
 import operator
 from typing import IO, TYPE_CHECKING, Any
 
+from tffs.cache.front import HEAD
 from tffs.cache.reader import BlockReader
 from tffs.errors import UnsupportedError, os_error
 from tffs.mounts.location import Location
@@ -80,11 +81,11 @@ class CachedStream(io.RawIOBase):
             finalize(self._reader.close)
 
 
-def open_raw(at: Location) -> tuple[io.RawIOBase, Stat]:
+def open_raw(at: Location, head: int = HEAD) -> tuple[io.RawIOBase, Stat]:
     """A file's stored bytes, through the cache if the mount has one."""
     if not at.mount.direct:
         try:
-            reader = at.mount.front.open(at.path)
+            reader = at.mount.front.open(at.path, size=head)
             return CachedStream(reader, at), reader.stat
         except UnsupportedError:  # a pipe has no ranges to cache
             if "new_readable_stream" not in at.table.native:
