@@ -1,4 +1,4 @@
-"""What a move must know or do where a file has a name in the operating system."""
+"""Syncs a local copy to its disk."""
 
 import errno
 import os
@@ -6,12 +6,6 @@ from contextlib import suppress
 
 from tffs.errors import UnsupportedError
 from tffs.mounts.location import Location
-
-
-def is_link(at: Location) -> bool:
-    with suppress(UnsupportedError):
-        return os.path.islink(at.table.local_path(at.path).rstrip("/"))
-    return False
 
 
 def make_durable(at: Location) -> None:

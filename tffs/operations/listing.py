@@ -139,7 +139,7 @@ def glob(pattern: str, locate: Callable[[str], Location]) -> list[str]:
     if not magic:
         at = locate(pattern)
         with at:
-            return [pattern] if at.table.path_exists(at.path) else []
+            return [pattern] if at.table.is_listed(at.path) else []
     cut = pattern.rfind("/", 0, magic.start()) + 1
     base = pattern[:cut]
     at = locate(base or "./")

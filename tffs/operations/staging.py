@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tffs.errors import os_error, unsupported
 from tffs.mounts.location import Location
-from tffs.operations import disk, files
+from tffs.operations import files
 from tffs.plugin import Spool, Stat
 from tffs.streams.opening import refuse_directory_name
 
@@ -92,6 +92,6 @@ class Stage:
     def _removable(self, at: Location) -> Spool | Original:
         with at:
             at.table.require("delete_file", at.path)
-            if disk.is_link(at):  # here a link and its file are one name
+            if at.table.is_link(at.path):  # here a link and its file are one name
                 raise unsupported(at.path, "A transaction cannot remove a link; do it outside")
         return self.existing(at)

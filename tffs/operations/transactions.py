@@ -136,7 +136,7 @@ class Transaction:
                 raise changed(at.path) if mode.action == "a" else os_error(errno.EEXIST, at.path)
             stage.record(Change(at, spool, builds_on_old and old is None, if_version))
 
-        stream = layer_writer(SpoolWriter(spool, publish), at, mode, mode.codec_for(at.url))
+        stream = layer_writer(SpoolWriter(spool, publish), at, mode, mode.codec_for(at.shown))
         self._writers[stream] = None
         return stream
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from tffs.errors import UnsupportedError, changed, os_error, unsupported
 from tffs.mounts.location import Location
-from tffs.operations import copying, disk, files
+from tffs.operations import copying, files
 from tffs.operations.comparing import same_content
 from tffs.operations.inventory import Inventory
 from tffs.operations.mirroring import Mirror, are_distinct
@@ -51,7 +51,7 @@ def _rename_directory(src: Location, dst: Location, overwrite: bool, meter: Mete
             with suppress(UnsupportedError), copying.between(src, dst):
                 dst.table.rename_dir(src.path, dst.path)
                 return
-        if disk.is_link(src):
+        if src.table.is_link(src.path):
             raise unsupported(src.path, "It is a link to a directory; move the directory itself")
         mirror = Mirror(src, dst, meter, replace=overwrite, compare=not overwrite, moving=True)
         with mirror.run().finishing(), src:
@@ -61,7 +61,8 @@ def _rename_directory(src: Location, dst: Location, overwrite: bool, meter: Mete
 def _half_moved(src: Location, dst: Location) -> bool:
     """Whether the two look as a failed move leaves them: one holds part of what the other does."""
     ours, theirs = Inventory.of(src), Inventory.of(dst)
-    if theirs.is_empty() or not (theirs.is_part_of(ours) or ours.is_part_of(theirs)):
+    nested = theirs.is_part_of(ours) or ours.is_part_of(theirs)
+    if ours.is_empty() or theirs.is_empty() or not nested:
         return False
 
     def same(name: str) -> bool:

@@ -19,7 +19,7 @@ def open_stream(at: Location, mode: Mode, if_version: str | None = None) -> IO[A
         if mode.updating:
             return _open_for_update(at, mode)
         if mode.action != "r":
-            codec = mode.codec_for(at.url)
+            codec = mode.codec_for(at.shown)
             return layer_writer(new_writer(at, mode, if_version), at, mode, codec)
         raw, stat = open_raw(at)
         if if_version is not None and stat.version != if_version:
@@ -75,7 +75,7 @@ class _TextUpdater(io.TextIOWrapper, _InPlace):
 
 
 def _open_for_update(at: Location, mode: Mode) -> IO[Any]:
-    mode.codec_for(at.url)
+    mode.codec_for(at.shown)
     raw = at.table.new_updatable_stream(at.path, mode.action + "+")
     stream: Any = _BinaryUpdater(
         raw, BUFFER_SIZE if mode.buffering in (-1, 1) else mode.buffering or 1

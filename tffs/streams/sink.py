@@ -30,7 +30,8 @@ class Sink(io.RawIOBase):
         self.ended = False  # published, aborted, or left to the parent of a fork
         self.held_open = False  # `close` does nothing for now
         self.entered_on: int | None = None  # the thread whose `with` block it is in
-        self._count = 0
+        # Not 0 after old data, where a text layer would write a second byte order mark.
+        self._count = (compressor and writer.tell()) or 0
 
     def writable(self) -> bool:
         return True

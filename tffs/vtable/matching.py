@@ -56,7 +56,7 @@ class _Search:
         if self._known is not None and not last:
             return [folder for folder in folders if folder in self._known]
         names = [folder + last for folder in folders]
-        exist = self._table.paths_exist([self._root + name for name in names])
+        exist = self._table.each(self._table.is_listed, [self._root + name for name in names])
         return [name for name, exists in zip(names, exist, strict=True) if exists]
 
     def _matches(self, folders: list[str], step: str) -> Iterator[tuple[str, Entry]]:
@@ -71,7 +71,8 @@ class _Search:
             yield from [(folder, entry) for entry in entries if fits(entry.name)]
 
     def _list(self, prefix: str, folder: str) -> list[Entry]:
-        return self._scan(folder, prefix) or []
+        # MinIO takes a prefix of dots for a step up, and refuses it.
+        return self._scan(folder, prefix if prefix.strip(". ") else "") or []
 
     def _scan(self, folder: str, prefix: str | None = "") -> list[Entry] | None:
         """A folder's children, or its whole tree if `prefix` is None; None if it is absent."""

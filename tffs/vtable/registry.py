@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -86,6 +87,9 @@ def working_plugins() -> Iterator[type[Filesystem]]:
             yield plugin_for(scheme)
         except UnsupportedError:
             continue
+    # Asked for its own name, an adapter gives the base of its plugins, which has their options.
+    with suppress(UnsupportedError):
+        yield _adapt(FALLBACK)
 
 
 def _adapt(scheme: str) -> type[Filesystem]:

@@ -2,11 +2,13 @@
 
 import dataclasses
 import errno
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
-from tffs.errors import changed, os_error, unsupported
+from tffs.errors import UnsupportedError, changed, os_error, unsupported
 from tffs.plugin import Checksum, Entry, Filesystem, RandomAccessFile, Stat, WritableFile
 from tffs.vtable import deleting, matching, scanning, writing
 from tffs.vtable.checks import SLOTS, native_slots
@@ -71,6 +73,16 @@ class Vtable(Filesystem):
             return self.stat(path)
         except ABSENT:
             return None
+
+    def is_link(self, path: str) -> bool:
+        """Only what the operating system can name may be a link."""
+        with suppress(UnsupportedError):
+            return os.path.islink(self.local_path(path).rstrip("/"))
+        return False
+
+    def is_listed(self, path: str) -> bool:
+        """Like `path_exists`, but true of a broken link too."""
+        return (path[-1:] != "/" and self.is_link(path)) or self.path_exists(path)
 
     def translate_name(self, url: str) -> str:
         return url.partition("://")[2]

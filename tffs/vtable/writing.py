@@ -50,6 +50,7 @@ def publish(
             check_cancelled()
         if sync:
             writer.sync()
+        check_cancelled()
         version = writer.close()
     except BaseException:
         discard(table, writer)
