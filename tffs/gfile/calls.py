@@ -1,0 +1,143 @@
+"""The functions of `tf.io.gfile`, on the default client."""
+
+import os
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from tffs.functions import default_client as client
+from tffs.gfile import errors
+from tffs.gfile.errors import OpError, translated
+from tffs.gfile.patterns import to_standard
+from tffs.mounts.urls import Url
+from tffs.path import Path, moving
+from tffs.vtable import registry
+
+Name = Url | bytes
+
+
+class FileStatistics(NamedTuple):
+    length: int
+    mtime_nsec: int
+    is_directory: bool
+
+
+def as_url(name: Name) -> Url:
+    """A `tffs.Path` stays one, to keep its client."""
+    return name if isinstance(name, Path) else os.fsdecode(name)
+
+
+def _as_text(name: Name) -> str:
+    return str(as_url(name))
+
+
+def exists(path: Name) -> bool:
+    """Whether a file or directory exists. Denied or unreachable raises."""
+    with translated:
+        return bool(url := as_url(path)) and client.exists(url)
+
+
+def isdir(path: Name) -> bool:
+    """Whether it is a directory. Denied or unreachable raises."""
+    with translated:
+        return bool(url := as_url(path)) and client.isdir(url)
+
+
+def stat(path: Name) -> FileStatistics:
+    """The length, the time of the last change, and whether it is a directory."""
+    with translated:
+        return FileStatistics(*client.stat(as_url(path))[:3])
+
+
+def listdir(path: Name) -> list[str]:
+    """The bare names in a directory, sorted."""
+    with errors.while_listing:
+        return client.listdir(as_url(path))
+
+
+def walk(
+    top: Name, topdown: bool = True, onerror: Callable[[OpError], object] | None = None
+) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Yields `(directory, subdirectories, files)`. Without `onerror`, a missing one is skipped."""
+
+    def report(cause: OSError) -> None:
+        error = errors.while_listing.of(cause)
+        if onerror:
+            onerror(error)
+        elif not isinstance(error, errors.NotFoundError):
+            raise error from cause
+
+    with translated:
+        return client.walk(as_url(top), topdown, report, followlinks=True)
+
+
+def glob(pattern: Name | Iterable[Name]) -> list[str]:
+    """The sorted matches of a pattern, or of each of several. `**` is one level, like `*`."""
+    patterns = [pattern] if isinstance(pattern, str | bytes | os.PathLike) else pattern
+    with translated:
+        texts = filter(None, map(_as_text, patterns))
+        return [url for text in texts for url in client.glob(to_standard(text))]
+
+
+def mkdir(path: Name) -> None:
+    """Makes a directory whose parent exists, unless it is there already."""
+    with translated:
+        try:
+            if url := as_url(path):
+                client.mkdir(url)
+        except FileExistsError:
+            if not isdir(path):
+                raise
+
+
+def makedirs(path: Name) -> None:
+    """Makes a directory and its parents, unless it is there already."""
+    with errors.while_making_directories:
+        if url := as_url(path):  # the `dirname` of a bare file name is empty
+            client.makedirs(url, exist_ok=True)
+
+
+def remove(path: Name) -> None:
+    """Removes a file."""
+    with translated:
+        client.remove(as_url(path))
+
+
+def rmtree(path: Name) -> None:
+    """Removes a tree or a file. Of a link it removes the link alone."""
+    with translated:
+        url = as_url(path)
+        try:
+            client.rmtree(url)
+        except NotADirectoryError:
+            client.remove(url)
+
+
+def copy(src: Name, dst: Name, overwrite: bool = False) -> None:
+    """Copies a file, within a backend or across two."""
+    with translated:
+        try:
+            client.copy(as_url(src), as_url(dst), overwrite)
+        except IsADirectoryError as error:
+            if isdir(src):
+                raise errors.while_copying_directory.of(error) from error
+            raise
+
+
+def rename(src: Name, dst: Name, overwrite: bool = False) -> None:
+    """Moves a file or a directory, within a backend or across two."""
+    with translated:
+        if overwrite:
+            moving.replace(client.locate(as_url(src)), client.locate(as_url(dst)))
+        else:
+            client.rename(as_url(src), as_url(dst))
+
+
+def join(path: Name, *paths: Name) -> str:
+    """Joins with `/`, as `os.path.join` does."""
+    return posixpath.join(_as_text(path), *map(_as_text, paths))
+
+
+def get_registered_schemes() -> list[str]:
+    """The known schemes. The empty one is for bare local paths."""
+    return ["", *registry.schemes()]

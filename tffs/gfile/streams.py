@@ -1,0 +1,88 @@
+"""The binary stream under a `GFile`, for each mode."""
+
+import io
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from tffs.errors import UnsupportedError
+from tffs.functions import default_client as client
+from tffs.gfile.errors import translated
+from tffs.mounts.urls import Url
+from tffs.streams.readers import BUFFER_SIZE
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer, WriteableBuffer
+
+
+def open_binary(url: Url, mode: str) -> Any:
+    if mode == "r":
+        return io.BufferedReader(_Translating(client.open(url, "rb", 0)), BUFFER_SIZE)
+    if mode == "w+":
+        return _ReadableWriter(url)
+    if mode != "a+":
+        return client.open(url, mode + "b")
+    try:
+        file = client.open(url, "a+b")
+    except UnsupportedError:  # programs often ask for `a+` and only append
+        return client.open(url, "ab")
+    file.seek(0)
+    return file
+
+
+class _Translating(io.RawIOBase):
+    """Translates errors below the buffer, so that no Python code runs for each line."""
+
+    closed = False
+
+    def __init__(self, raw: Any) -> None:
+        self._raw = raw
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return bool(self._raw.seekable())
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        with translated:
+            return int(self._raw.readinto(buffer))
+
+    def readall(self) -> bytes:
+        with translated:
+            return bytes(self._raw.readall())
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return int(self._raw.seek(offset, whence))
+
+    def close(self) -> None:
+        self.closed = True
+        self._raw.close()
+
+
+class _ReadableWriter:
+    """Mode `w+` as a write that appears whole. Reads come from a temporary copy."""
+
+    def __init__(self, url: Url) -> None:
+        import tempfile
+
+        self._copy = tempfile.SpooledTemporaryFile(BUFFER_SIZE)  # noqa: SIM115
+        self._writer = client.open(url, "wb")
+        self._position = self._writer.tell()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._copy, name)
+
+    def write(self, data: "ReadableBuffer") -> int:
+        if (start := self._copy.tell()) != self._position:
+            self._position = self._writer.seek(start)
+        count: int = self._writer.write(data)
+        self._position += count
+        return self._copy.write(data)
+
+    def close(self) -> None:
+        with closing(self._copy):
+            self._writer.close()
+
+    def abort(self) -> None:
+        with closing(self._copy):
+            self._writer.abort()
