@@ -42,7 +42,7 @@ class Item(NamedTuple):
 
 
 def itself(session: Session, url: str) -> Item:
-    stat, shown = session.client.stat(url), session.shown(url)
+    stat, shown = session.stat(url), session.shown(url)
     return Item(shown, shown, stat.is_dir, False, stat.size, stat.mtime_ns, stat.version)
 
 
@@ -73,6 +73,9 @@ def descendants(session: Session, url: str, stats: bool) -> Iterator[Item]:
 def _or_itself(
     session: Session, url: str, scan: Callable[[str], Iterator[DirEntry]], stats: bool
 ) -> Iterator[Item]:
+    if url in session.listed and not session.listed[url].is_dir:
+        yield itself(session, url)
+        return
     # Listing first spares a directory the requests of a stat.
     listed = False
     try:

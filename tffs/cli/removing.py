@@ -3,6 +3,7 @@
 import errno
 import os
 import posixpath
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -10,7 +11,7 @@ import click
 
 from tffs.cli.journal import Journal
 from tffs.cli.options import command, flag, url_argument
-from tffs.cli.session import Operand, Session
+from tffs.cli.session import Operand, Session, by_directory
 from tffs.cli.targets import outermost
 
 
@@ -52,13 +53,16 @@ def rm(
         # A directory that a pattern matched may have ended with the files that it matched too.
         return suppress(*[FileNotFoundError] * (force or url in matched))
 
+    def removed(url: str) -> None:
+        journal.change("delete", session.shown(url))
+        journal.tally.watcher()(Progress(1, 1, 0, 0))
+
     def remove_file(url: str) -> bool:
         """False for a directory, which is left for later."""
         with forgiving(url):
             if not _remove_file(session, url):
                 return False
-            journal.change("delete", session.shown(url))
-            journal.tally.watcher()(Progress(1, 1, 0, 0))
+            removed(url)
         return True
 
     def remove_folder(url: str) -> None:
@@ -74,16 +78,33 @@ def rm(
     names = list(dict.fromkeys(operand.url for operand in operands))
     journal.tally.calls_expected = len(names)
     with journal.running():
-        folders = [url for url, done in session.each(remove_file, names) if not done]
-        for _ in session.each(remove_folder, outermost(folders) if recursive else folders):
-            pass
+        rest = _remove_listed(session, names, removed)
+        folders = [url for url, done in session.each(remove_file, rest) if not done]
+        session.run_all(remove_folder, outermost(folders) if recursive else folders)
+
+
+def _remove_listed(session: Session, urls: list[str], removed: Callable[[str], None]) -> list[str]:
+    """Removes, in batches, those that are known to be files. Returns the others."""
+    from tffs.vtable.deleting import delete_below
+
+    listed = {} if session.dry_run else session.listed
+    known = {url: None for url in urls if url in listed and not listed[url].is_dir}
+    names = by_directory(known)
+
+    def remove(folder: str) -> None:
+        with (at := session.client.locate(folder)):
+            files = [(name, None) for name in names[folder]]
+            delete_below(at.table, at.path, files, lambda name: removed(folder + name))
+
+    session.run_all(remove, list(names))
+    return [url for url in urls if url not in known]
 
 
 def _remove_file(session: Session, url: str) -> bool:
     if url.endswith("/"):
         return False
     if session.dry_run:
-        return _is_link(session, url) or not session.client.stat(url).is_dir
+        return _is_link(session, url) or not session.stat(url).is_dir
     try:
         session.client.remove(url)
     except IsADirectoryError:

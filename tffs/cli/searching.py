@@ -66,8 +66,7 @@ def find(
             else:
                 out.line(item.url, end="\0" if null else "\n")
 
-    for _ in session.each(search, session.urls(urls or ["."])):
-        pass
+    session.run_all(search, session.urls(urls or ["."]))
 
 
 @command()

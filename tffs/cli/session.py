@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import errno
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
+from os.path import commonprefix
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from tffs.cli.output import Output
@@ -13,11 +15,13 @@ from tffs.cli.text import error_text
 
 if TYPE_CHECKING:
     from tffs.client import Client
+    from tffs.plugin import Entry, Stat
 
 R = TypeVar("R")
 FAILURE, MISUSE = 1, 2
 STANDARD_STREAM = "-"
 REQUESTS_AT_ONCE = 64
+WORTH_A_LISTING = 4  # matches in one directory
 
 
 class Operand(NamedTuple):
@@ -27,12 +31,23 @@ class Operand(NamedTuple):
     pattern: str | None = None
 
 
+def by_directory(urls: Iterable[str]) -> dict[str, list[str]]:
+    """The names in each directory, whose URL ends in `/`."""
+    names: dict[str, list[str]] = {}
+    for url in urls:
+        folder, _, name = url.rpartition("/")
+        names.setdefault(folder + "/", []).append(name)
+    return names
+
+
 class Session:
     def __init__(self) -> None:
         self.out = Output()
         self.options: dict[str, object] = {}
         self.literal = self.debug = self.dry_run = self.quiet = self.verbose = False
         self.status = 0
+        self.listed: dict[str, Stat] = {}
+        """The stats of some remote matches, as they were when the command began."""
 
     @cached_property
     def client(self) -> Client:
@@ -84,7 +99,25 @@ class Session:
         for argument in arguments:
             with self.carrying_on():
                 operands += self._matches(argument, missing_ok)
+        self._list_together(url for url, pattern in operands if pattern and self.is_remote(url))
         return operands
+
+    def stat(self, url: str) -> Stat:
+        return self.listed.get(url) or self.client.stat(url)
+
+    def _list_together(self, urls: Iterable[str]) -> None:
+        """Learns the stats of neighbours from one listing, which spares a request for each."""
+        names = by_directory(url for url in urls if not url.endswith("/"))
+
+        def scan(folder: str) -> list[Entry]:
+            with (at := self.client.locate(folder)):
+                entries = at.table.scan_children(at.path, commonprefix(names[folder]))
+                return sorted(entries, key=lambda entry: not entry.is_dir)  # a file wins its name
+
+        crowded = [folder for folder in names if len(names[folder]) >= WORTH_A_LISTING]
+        for folder, entries in self.each(scan, crowded):
+            wanted = set(names[folder])
+            self.listed |= {folder + e.name: e.stat() for e in entries if e.name in wanted}
 
     def _matches(self, argument: str, missing_ok: bool) -> list[Operand]:
         if self.literal or "*" not in argument or self.client.exists(argument):
@@ -99,6 +132,15 @@ class Session:
 
     def urls(self, arguments: Iterable[str]) -> list[str]:
         return [operand.url for operand in self.expand(arguments)]
+
+    def run_all(
+        self,
+        job: Callable[[str], None],
+        urls: Sequence[str],
+        share: Callable[[str], float] | None = None,
+    ) -> None:
+        """`each`, for jobs that are run for their effect."""
+        deque(self.each(job, urls, share, ordered=False), maxlen=0)
 
     def each(
         self,

@@ -9,8 +9,7 @@ from tffs.cli.session import Operand, Session
 def is_directory(session: Session, url: str) -> bool:
     """Whether a destination is one. The right to write may come without the right to look."""
     with suppress(PermissionError):
-        # With the slash, the usual answer of "no" takes an object store one request, not two.
-        return url.endswith("/") or (session.client.isdir(url + "/") and session.client.isdir(url))
+        return url.endswith("/") or session.client.isdir(url)
     return False
 
 

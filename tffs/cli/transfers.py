@@ -14,6 +14,7 @@ from tffs.cli.session import REQUESTS_AT_ONCE, Operand, Session
 
 LOCAL_AT_ONCE = 4  # more threads would only fight over the interpreter
 LARGE_AT_ONCE = 4  # each large file moves in parallel parts of its own
+TREES_AT_ONCE = 16
 BYTES_AT_ONCE = 64 << 20
 
 
@@ -28,7 +29,14 @@ class Transfer:
     def run(self, arguments: list[str], dst: str, exact: bool) -> None:
         """`exact` makes `dst` the final name, even if it is a directory."""
         session = self.session
-        target_of = self._plan(session.expand(arguments), len(arguments) > 1, dst, exact)
+        sources, several = session.expand(arguments), len(arguments) > 1
+        if (
+            not several
+            and sources == [Operand(arguments[0])]
+            and self._copied_as(arguments[0], dst)
+        ):
+            return
+        target_of = self._plan(sources, several, dst, exact)
         # A disk may take `A` and `a` for one name, and a move would then lose one of the files.
         spellings = Counter(target.casefold() for target in target_of.values())
         to_remote = session.is_remote(dst)
@@ -39,21 +47,31 @@ class Transfer:
             try:
                 self._carry(src, target, self.overwrite and not contested)
             except OSError as error:
+                self.journal.tally.calls_expected -= 1
                 if target == dst and not exact and "run it again" in (error.strerror or ""):
                     error.strerror = f"{error.strerror}; add -T, now that the destination exists"
                 raise
 
         def share(src: str) -> float:
-            if session.is_remote(src):  # its size would cost a request
+            from_remote = session.is_remote(src)
+            if from_remote and src not in session.listed:  # its size would cost a request
                 return 1 / REQUESTS_AT_ONCE
             with suppress(OSError):
-                if to_remote and not (stat := session.client.stat(src)).is_dir:
+                if (from_remote or to_remote) and not (stat := session.stat(src)).is_dir:
                     return min((stat.size + 1) / BYTES_AT_ONCE, 1 / LARGE_AT_ONCE)
-            return 1 / LOCAL_AT_ONCE
+            return 1 / (TREES_AT_ONCE if from_remote or to_remote else LOCAL_AT_ONCE)
 
         self.journal.tally.calls_expected = len(target_of)
-        for _ in session.each(carry, list(target_of), share, ordered=False):
-            pass
+        session.run_all(carry, list(target_of), share)
+
+    def _copied_as(self, src: str, dst: str) -> bool:
+        """Tries the commonest case, a file to its final name, without asking what `dst` is."""
+        is_plain = self.overwrite and not (self.recursive or self.session.dry_run)
+        if is_plain and self.session.is_remote(dst) and not dst.endswith("/"):
+            with suppress(IsADirectoryError):
+                self._carry(src, dst, overwrite=True)
+                return True
+        return False
 
     def _plan(self, sources: list[Operand], several: bool, dst: str, exact: bool) -> dict[str, str]:
         session = self.session
@@ -80,10 +98,10 @@ class Transfer:
 
     def _carry(self, src: str, dst: str, overwrite: bool) -> None:
         session, client = self.session, self.session.client
-        if self.recursive and not self.moving and (src.endswith("/") or client.isdir(src)):
+        if self.recursive and not self.moving and (src.endswith("/") or session.stat(src).is_dir):
             return self._copy_tree(src if src.endswith("/") else src + "/", dst)
         try:
-            if session.dry_run and client.stat(src).is_dir and not self.moving:
+            if session.dry_run and session.stat(src).is_dir and not self.moving:
                 raise OSError(errno.EISDIR, "It is a directory; use cp -r", session.shown(src))
             # The library would merge a directory into one that looks half moved.
             if not overwrite and (session.dry_run or self.moving) and client.exists(dst):

@@ -46,5 +46,4 @@ def uploads(session: Session, url: str, older_than: float | None, abort: bool) -
             journal.change("abort", session.shown(path))
 
     with journal.running():
-        for _ in session.each(abort_all, list(by_path)):
-            pass
+        session.run_all(abort_all, list(by_path))
