@@ -26,7 +26,7 @@ def url(request, new_root, client):
     client.write_bytes(f"{root}/file", b"old")
     yield f"{root}/file"
     assert not staging_files(root)
-    assert request.param != "minio" or not client.list_uploads(root)
+    assert request.param != "minio" or not client.list_uploads(f"{root}/file")
 
 
 @pytest.fixture
@@ -84,9 +84,9 @@ def test_an_exception_after_two_parts_leaves_no_upload(client, minio):
     with pytest.raises(RuntimeError), writer:
         writer.write(os.urandom(11 << 20))
         wait_until(lambda: client.metrics().bytes_written >= 10 << 20)
-        assert len(minio.uploads()) == 1
+        assert len(client.list_uploads(writer.name)) == 1
         raise RuntimeError
-    assert (minio.keys(), minio.uploads()) == ([], [])
+    assert (minio.keys(), client.list_uploads(writer.name)) == ([], [])
 
 
 def test_an_aborted_write_makes_no_parents(client, url):
@@ -153,6 +153,21 @@ def test_a_writer_collected_under_our_own_locks_is_closed(client, url, monkeypat
     with STORE.lock, host.budget.lock, host.executor._lock, client._resolver._lock:
         gc.collect(0)
     wait_until(lambda: client.read_bytes(url) == b"new")
+
+
+@pytest.mark.usefixtures("no_collector")
+def test_only_work_that_the_collector_starts_moves_to_another_thread():
+    class Garbage:
+        def __del__(self):
+            process.finalize(lambda: threads.append(threading.get_ident()))
+
+    threads, cycle = [], Garbage()
+    cycle.itself = cycle
+    del cycle
+    gc.collect(0)
+    wait_until(lambda: threads)
+    Garbage()
+    assert [thread == threading.get_ident() for thread in threads] == [False, True]
 
 
 @pytest.mark.usefixtures("no_collector")

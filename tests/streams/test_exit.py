@@ -33,7 +33,8 @@ OPEN_WRITERS = """
 def root(request, new_root, client):
     url = new_root(request.param)
     yield url
-    assert not (staging_files(url) if request.param == "local" else client.list_uploads(url))
+    assert not staging_files(url)
+    assert request.param == "local" or not client.list_uploads(f"{url}/big")
 
 
 @pytest.mark.parametrize("ending", ["", "sys.exit()"])

@@ -24,12 +24,12 @@ def commit(changes: list[Change]) -> None:
     with report.finishing(rerun=False):
         try:
             # In a fixed order, as a plugin's transaction may hold a lock.
-            for store in sorted({change.at.mount.store for change in changes}, key=id):
+            for store in sorted(_undoable_stores(changes), key=id):
                 tokens[store] = store.start_transaction()
             for change in changes:
-                with change.at:
-                    store = change.at.mount.store
-                    store.add_to_transaction(change.at.path, tokens[store])
+                if (store := change.at.mount.store) in tokens:
+                    with change.at:
+                        store.add_to_transaction(change.at.path, tokens[store])
             _Commit(changes, report).apply()
             for store in list(tokens):
                 store.end_transaction(tokens[store])
@@ -43,6 +43,16 @@ def commit(changes: list[Change]) -> None:
             report.deleted = [url for url in report.deleted if url not in undone]
             report.not_done += {c.at.shown for c in changes} - {*report.copied, *report.deleted}
             raise
+
+
+def _undoable_stores(changes: list[Change]) -> set[Vtable]:
+    """All but those that a file moves to from elsewhere: an undo could take its only copy."""
+    receiving = {
+        at.mount.store
+        for at, content, *_ in changes
+        if isinstance(content, Original) and content.at.mount.store is not at.mount.store
+    }
+    return {change.at.mount.store for change in changes} - receiving
 
 
 def _is_atomic(change: Change) -> bool:

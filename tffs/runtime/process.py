@@ -8,9 +8,10 @@ import sys
 import threading
 import time
 import weakref
+from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Protocol
+from typing import Any, Protocol
 
 INTERRUPT_PATIENCE_S = 0.7  # Ctrl-C must return within a second
 CLEANUP_PATIENCE_S = 10.0  # enough for a few retries of one request
@@ -24,8 +25,10 @@ class ForkAware(Protocol):
 
 
 _fork_aware: weakref.WeakSet[ForkAware] = weakref.WeakSet()
-_collector_thread: int | None = None
-_collector_patience_s = FINALIZER_PATIENCE_S
+# The collector's reports, "start" and "stop", the latest last; and those made on this thread.
+_collections: OrderedDict[str, object] = OrderedDict(start=None, stop=None)
+_collections_here = threading.local()
+_stalled_collection: object = None
 # A lock for each job running aside, held until it ends, and whether exit must see it through.
 _aside: dict[_thread.LockType, bool] = {}
 exit_hooks: list[Callable[[], None]] = []
@@ -73,11 +76,23 @@ def finalize(job: Callable[[], None]) -> None:
     The cycle collector interrupts any thread, under any lock. Work that it starts moves to a
     new thread, which can wait for that lock.
     """
-    global _collector_patience_s
-    if _collector_thread != _thread.get_ident():
+    global _stalled_collection
+    collection = _running_collection()
+    if collection is None:
         job()
-    elif not _run_aside(job, _collector_patience_s, essential=True):
-        _collector_patience_s = 0.0  # stall once in a collection, not once for each object
+    elif collection is _stalled_collection:  # stall once, not once for each object
+        _run_aside(job, 0, essential=True)
+    elif not _run_aside(job, FINALIZER_PATIENCE_S, essential=True):
+        _stalled_collection = collection
+
+
+def _running_collection() -> object:
+    """The report of the collection that has interrupted this thread, if one has."""
+    ours = getattr(_collections_here, "start", None)
+    with suppress(RuntimeError):  # a collection came and went, so none was running here
+        if next(reversed(_collections)) == "start" and ours is _collections["start"]:
+            return ours
+    return None
 
 
 def _run_aside(job: Callable[[], None], wait_s: float, essential: bool) -> bool:
@@ -109,17 +124,7 @@ def _wait(running: _thread.LockType, timeout: float) -> bool:
     return ended
 
 
-def _note_collection(
-    phase: str, _info: object, ident: Callable[[], int] = _thread.get_ident
-) -> None:
-    global _collector_thread, _collector_patience_s
-    _collector_thread = ident() if phase == "start" else None
-    _collector_patience_s = FINALIZER_PATIENCE_S
-
-
 def _after_fork() -> None:
-    global _collector_thread
-    _collector_thread = None
     _aside.clear()
     for target in list(_fork_aware):
         target.after_fork()
@@ -133,6 +138,9 @@ def _at_exit() -> None:
         _wait(running, -1 if essential else max(deadline - time.monotonic(), 0))
 
 
-gc.callbacks.append(_note_collection)
+# Built-in callables only: a Ctrl-C that landed in a Python function here would be swallowed.
+_note: Any
+for _note in (_collections.__setitem__, _collections.move_to_end, _collections_here.__setattr__):
+    gc.callbacks.append(_note)
 os.register_at_fork(after_in_child=_after_fork)
 atexit.register(_at_exit)
