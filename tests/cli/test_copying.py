@@ -70,6 +70,13 @@ def test_sources_with_one_name_are_refused_before_any_change(root, command):
     assert contents(root) == files
 
 
+def test_contents_do_not_share_a_destination_with_other_sources():
+    files = {"x/same": b"1", "y/same": b"2"}
+    fill(".", files)
+    assert "alone" in fails("mv", "x/.", "y/same", "out/")
+    assert contents(".") == files
+
+
 def test_a_source_named_twice_is_moved_once():
     fill(".", {"a": b"1"})
     ok("mv", "a", "a", "out/")
@@ -119,7 +126,7 @@ def test_no_clobber_skips_what_exists(root):
 def test_nothing_goes_into_or_onto_itself(root, command):
     fill(root, TREE)
     assert "inside" in fails(command, "-r", f"{root}/sub", f"{root}/sub/deep")
-    run(command, f"{root}/a", root)
+    assert "the same" in fails(command, f"{root}/a", root)
     assert contents(root) == TREE
 
 

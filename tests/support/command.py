@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pty
+import signal
 import struct
 import subprocess
 import sys
@@ -72,6 +73,8 @@ def contents(root):
 
 
 def start(*arguments, **streams):
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:  # a child would inherit that
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     return subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes | streams)
 

@@ -30,6 +30,9 @@ def inside(session: Session, sources: list[Operand], folder: str) -> dict[str, s
             message = "This name would not stay inside the destination; rename it"
             raise OSError(errno.EINVAL, message, at.shown)
         target = as_directory(folder) + name
+        if not name and len(sources) > 1:
+            message = "Its contents might land on the other sources' names; give it alone"
+            raise OSError(errno.EINVAL, message, at.shown)
         rival = source_of.setdefault(target, url)
         if rival != url:
             message = (

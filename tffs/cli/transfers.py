@@ -98,6 +98,9 @@ class Transfer:
 
     def _carry(self, src: str, dst: str, overwrite: bool) -> None:
         session, client = self.session, self.session.client
+        if self._is_itself(src, dst):
+            message = f"It is the same as {session.shown(dst)}; choose another destination"
+            raise OSError(errno.EINVAL, message, session.shown(src))
         if self.recursive and not self.moving and (src.endswith("/") or session.stat(src).is_dir):
             return self._copy_tree(src if src.endswith("/") else src + "/", dst)
         try:
@@ -115,6 +118,11 @@ class Transfer:
             return self.journal.skip(session.shown(src), f"{session.shown(dst)} exists")
         action = "move" if self.moving else "copy"
         return self.journal.change(action, session.shown(src), session.shown(dst))
+
+    def _is_itself(self, src: str, dst: str) -> bool:
+        """The library would do nothing, which must not be reported as a change."""
+        client = self.session.client
+        return client.locate(src).identity() == client.locate(dst).identity() and client.exists(src)
 
     def _copy_tree(self, src: str, dst: str) -> None:
         client, dry_run = self.session.client, self.session.dry_run
