@@ -149,12 +149,13 @@ def test_odd_local_names_stay_in_the_working_directory(tmp_path, monkeypatch):
 
 
 def test_links_are_not_entered_unless_asked(tmp_path):
-    top = Path(build(tffs, str(tmp_path), {"in/a": b"", "out/b": b""}), "in")
+    top = Path(build(tffs, str(tmp_path), {"in/a": b"", "out/b/": None}), "in")
     (top / "link").symlink_to("../out")
     assert (top / "link").readlink() == Path("../out")
     assert (top / "link").resolve() == top.parent.resolve() / "out"
     assert below(top, top.rglob("*")) == ["a", "link"]
     assert below(top, top.rglob("*", recurse_symlinks=True)) == ["a", "link", "link/b"]
+    assert below(top, top.rglob("B/**", case_sensitive=False)) == []
     assert list(top.walk()) == [(top, [], ["a", "link"])]
     assert not (top / "link").is_dir(follow_symlinks=False)
 

@@ -45,40 +45,37 @@ def search(base: Shape, at: Location, pattern: str, any_case: bool, links: bool)
         raise NotImplementedError("Non-relative patterns are unsupported")
     if not wanted.names:
         raise ValueError(f"Unacceptable pattern: {pattern!r}")
-    exact = [*wanted.names, *[""] * (pattern[-1] == "/")]
-    steps = [s if s in ("", "..", "**") else "*" for s in exact] if any_case else exact
-    may_have_links = "local_path" in at.table.native
+    steps = [*wanted.names, *[""] * (pattern[-1] == "/")]
+    avoid_links = not links and "local_path" in at.table.native
     with at:
-        if may_have_links and not links:
-            found = set(_around_links(at, steps))
-        else:
-            found = set(at.table.get_matching_paths(at.path, "/".join(steps)))
+        found = set((_around_links if avoid_links else _matches)(at, "", steps, any_case))
     shapes = []
     for text in found:
         names = text.split("/")
-        if any_case and not _all_fit(names, exact, True):
-            continue
         # Only these patterns mark a directory with a slash. Otherwise it precedes an empty name.
         slash = steps[-1] in ("", "**") and not names[-1]
         shapes.append(base.below(names[:-1] if slash else names, slash))
     return sorted(shapes)
 
 
-def _around_links(at: Location, steps: list[str], top: str = "") -> Iterator[str]:
-    """The table's matches, but `**` enters no link: its target may be anywhere on the disk."""
+def _matches(at: Location, top: str, steps: list[str], any_case: bool) -> Iterator[str]:
+    asked = [s if s in ("", "..", "**") else "*" for s in steps] if any_case else steps
+    for name in at.table.get_matching_paths(at.child(top).path, "/".join(asked)):
+        if not any_case or _all_fit(name.split("/"), steps, True):
+            yield top + name
 
-    def matches(pattern: str) -> list[str]:
-        return [top + name for name in at.table.get_matching_paths(at.child(top).path, pattern)]
 
+def _around_links(at: Location, top: str, steps: list[str], any_case: bool) -> Iterator[str]:
+    """`_matches`, but `**` enters no link: its target may be anywhere on the disk."""
     if "**" not in steps:
-        yield from matches("/".join(steps))
+        yield from _matches(at, top, steps, any_case)
         return
     cut = steps.index("**")
     rest = steps[cut + 1 :]
-    for folder in matches("/".join([*steps[:cut], ""])):
+    for folder in _matches(at, top, [*steps[:cut], ""], any_case):
         tree = list(at.table.scan_tree(at.child(folder).path))
         if not rest:
             yield from (folder, *(folder + entry.name for entry in tree))
             continue
         for below in ("", *(e.name + "/" for e in tree if e.is_dir and not e.is_link)):
-            yield from _around_links(at, rest, folder + below)
+            yield from _around_links(at, folder + below, rest, any_case)
