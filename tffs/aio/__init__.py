@@ -1,0 +1,85 @@
+"""The calls and files of tffs for `asyncio`. The functions use the default client."""
+
+from tffs.aio.client import Client
+from tffs.aio.file import File
+from tffs.aio.transactions import Transaction
+from tffs.functions import default_client
+
+__all__ = [
+    "Client",
+    "File",
+    "Transaction",
+    "abort_upload",
+    "configure",
+    "copy",
+    "copytree",
+    "exists",
+    "find",
+    "flush_caches",
+    "glob",
+    "isdir",
+    "isfile",
+    "list_uploads",
+    "listdir",
+    "makedirs",
+    "metrics",
+    "mkdir",
+    "mmap",
+    "open",
+    "presign",
+    "read_bytes",
+    "read_many",
+    "read_ranges",
+    "read_text",
+    "remove",
+    "rename",
+    "rmdir",
+    "rmtree",
+    "scandir",
+    "scantree",
+    "stat",
+    "sync",
+    "transaction",
+    "walk",
+    "write_bytes",
+    "write_many",
+    "write_text",
+]
+
+_default = Client(default_client)
+
+abort_upload = _default.abort_upload
+configure = _default.configure
+copy = _default.copy
+copytree = _default.copytree
+exists = _default.exists
+find = _default.find
+flush_caches = _default.flush_caches
+glob = _default.glob
+isdir = _default.isdir
+isfile = _default.isfile
+list_uploads = _default.list_uploads
+listdir = _default.listdir
+makedirs = _default.makedirs
+metrics = _default.metrics
+mkdir = _default.mkdir
+mmap = _default.mmap
+open = _default.open
+presign = _default.presign
+read_bytes = _default.read_bytes
+read_many = _default.read_many
+read_ranges = _default.read_ranges
+read_text = _default.read_text
+remove = _default.remove
+rename = _default.rename
+rmdir = _default.rmdir
+rmtree = _default.rmtree
+scandir = _default.scandir
+scantree = _default.scantree
+stat = _default.stat
+sync = _default.sync
+transaction = _default.transaction
+walk = _default.walk
+write_bytes = _default.write_bytes
+write_many = _default.write_many
+write_text = _default.write_text

@@ -1,0 +1,57 @@
+"""What `open` returns: await it, or use it in `async with`."""
+
+import sys
+from collections.abc import Callable, Coroutine, Generator
+from typing import Any
+
+from tffs.aio.file import File
+from tffs.aio.jobs import Lane, run
+from tffs.aio.reader import Reader
+from tffs.aio.writer import Writer
+
+
+class Opening(Coroutine[Any, Any, File]):
+    def __init__(self, opening: Coroutine[Any, Any, File]) -> None:
+        self._opening = opening
+
+    def __await__(self) -> Generator[Any, None, File]:
+        return self._opening.__await__()
+
+    def send(self, value: Any) -> Any:
+        return self._opening.send(value)
+
+    def throw(self, *error: Any) -> Any:
+        return self._opening.throw(*error)
+
+    def close(self) -> None:
+        self._opening.close()
+
+    async def __aenter__(self) -> File:
+        self._file = await self._opening
+        return self._file
+
+    async def __aexit__(self, kind: type[BaseException] | None, *rest: object) -> None:
+        await self._file.__aexit__(kind, *rest)
+
+
+async def open_file(
+    lane: Lane, open_stream: Callable[[], Any], buffering: int, newline: str | None
+) -> File:
+    handled = sys.exception()
+    opened: list[File] = []
+
+    def work() -> File:
+        stream = open_stream()
+        if not stream.writable():
+            opened.append(Reader(stream, lane, newline))
+        elif stream.readable():
+            opened.append(File(stream, lane))
+        else:
+            opened.append(Writer(stream, lane, buffering not in (0, 1), handled))
+        return opened[0]
+
+    def undo() -> None:
+        for file in opened:
+            file._end()()
+
+    return await run(lane, work, undo)
