@@ -1,6 +1,7 @@
 """What a bridge is made of: its client, its options and its way of spelling names."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -18,6 +19,9 @@ _HINTS = frozenset({
     "asynchronous", "batch_size", "block_size", "cache_options", "cache_type",
     "listings_expiry_time", "loop", "max_paths", "refresh", "size", "use_listings_cache",
 })  # fmt: skip
+
+# DuckDB joins paths by a rule that leaves one of the two slashes of the inner URL.
+_COLLAPSED = re.compile(r"^tffs://([A-Za-z][A-Za-z0-9+.-]+):/(?!/)")
 
 _Caching: Any = type(AbstractFileSystem)
 
@@ -74,7 +78,7 @@ class Bridge(AbstractFileSystem, metaclass=_CachingByValue):  # type: ignore[mis
     def _name(cls, path: Any) -> str:
         """A path without the protocol. It keeps a trailing slash, which means a directory."""
         text = str(path) if hasattr(path, "__tffs_locate__") else os.fspath(path)
-        return text.removeprefix("tffs://")
+        return _COLLAPSED.sub(r"\1://", text).removeprefix("tffs://")
 
     @classmethod
     def _names(cls, paths: Any) -> str | list[str]:

@@ -33,8 +33,7 @@ class Browsing(Bridge):
         return listing.is_directory(self._space({}).locate_folder(self._name(path)))
 
     def sizes(self, paths: Any) -> list[int]:
-        names = [self._name(path) for path in paths]
-        return self._space({}).each(self.size, names, names[0]) if names else []
+        return self._space({}).each(self.size, [self._name(path) for path in paths])
 
     def modified(self, path: Any) -> datetime:
         return datetime.fromtimestamp(self.info(path)["mtime"], UTC)

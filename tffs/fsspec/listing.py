@@ -86,7 +86,7 @@ def below(space: Space, folder: str, maxdepth: int | None) -> Entries:
         folders = [name for name, entry in level.items() if is_folder(entry)]
         if not folders:
             break
-        level = _merged(space.each(scan, folders, folder))
+        level = _merged(space.each(scan, folders))
         found |= level
     return found
 
@@ -122,7 +122,7 @@ def match(space: Space, pattern: str, maxdepth: int | None) -> Entries:
     if MAGIC.search(head):
         urls = space.client.glob(space.prefix + head, **space.options)
         folders = [as_directory(url.removeprefix(space.prefix)) for url in urls]
-    return _merged(space.each(search, folders, folders[0])) if folders else {}
+    return _merged(space.each(search, folders))
 
 
 def as_pattern(space: Space, name: str, maxdepth: int | None) -> Entries | None:
@@ -146,9 +146,16 @@ def expand(space: Space, name: str, recursive: bool, maxdepth: int | None) -> tu
 
 def contents(space: Space, name: str, recursive: bool, maxdepth: int | None) -> Entries:
     """A name, and in a recursive call what is below it."""
-    entry = entry_of(space, name)
-    inside = below(space, name, maxdepth) if recursive and entry.is_dir else {}
-    return {bare(name): entry} | inside
+    if not recursive:
+        return {bare(name): entry_of(space, name)}
+    try:
+        return {bare(name): Entry(name, DIRECTORY)} | below(space, name, maxdepth)
+    except FileNotFoundError:
+        raise
+    except OSError:  # a file cannot be listed, and reading one needs no right to list
+        if (entry := entry_of(space, name)).is_dir:
+            raise
+        return {bare(name): entry}
 
 
 def with_contents(
@@ -163,7 +170,7 @@ def with_contents(
     depth = maxdepth and maxdepth - 1
     folders = {name for name, entry in matches.items() if is_folder(entry)}
     outermost = [name for name in folders if depth or folders.isdisjoint(parents(name))]
-    inside = space.each(lambda name: below(space, name, depth), outermost, next(iter(matches)))
+    inside = space.each(lambda name: below(space, name, depth), outermost)
     return _merged([matches, *inside])
 
 

@@ -1,13 +1,12 @@
 """fsspec's names for files, and the places that they stand for."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from tffs.client import Client
 from tffs.mounts.location import Location
 
-T = TypeVar("T")
 R = TypeVar("R")
 
 _ROOT = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*://)?/?")
@@ -27,9 +26,9 @@ class Space(NamedTuple):
         """Like `locate`, but the empty name is the top."""
         return self.locate(name if name or self.prefix else "./")
 
-    def each(self, job: Callable[[T], R], items: Iterable[T], near: str) -> list[R]:
-        """`job` of each item, in order, and in parallel if the backend of `near` is remote."""
-        return list(self.locate_folder(near).table.each(job, list(items)))
+    def each(self, job: Callable[[str], R], names: list[str]) -> list[R]:
+        """`job` of each name, in order, and in parallel if the first is on a remote backend."""
+        return list(self.locate_folder(names[0]).table.each(job, names)) if names else []
 
 
 def is_object_store(at: Location) -> bool:

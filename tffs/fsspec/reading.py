@@ -49,7 +49,7 @@ def read_ranges(
                 raise
             return [error] * len(wanted[name])
 
-    results = space.each(read, wanted, names[0]) if names else []
+    results = space.each(read, list(wanted))
     pieces = dict(zip(wanted, map(iter, results), strict=True))
     return [next(pieces[name]) for name in names]
 

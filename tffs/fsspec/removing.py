@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from tffs.cache.front import note_write
 from tffs.fsspec import listing
-from tffs.fsspec.names import Space
+from tffs.fsspec.names import Space, is_object_store
 from tffs.mounts.location import Location, Mount
 from tffs.operations import files, trees
 from tffs.operations.reports import Meter
@@ -18,28 +18,42 @@ from tffs.vtable.scanning import parents
 def remove(space: Space, given: str | list[str], recursive: bool, maxdepth: int | None) -> None:
     """A single name must exist. In a list, one that is gone already is no error."""
     listing.check_depth(maxdepth)
+    names = [given] if isinstance(given, str) else given
+    # There a directory is a key like any other, and can go in the same request as its files.
+    flat = recursive and all(_deletes_keys(space.locate(name)) for name in names)
+    lists_below = flat or (recursive and maxdepth is not None)
     named: list[str] = []
     listed: listing.Entries = {}
-    for name in [given] if isinstance(given, str) else given:
+
+    def gather(name: str) -> None:
         with suppress(*(FileNotFoundError,) * isinstance(given, list)):
             matches = listing.as_pattern(space, name, maxdepth)
             if matches is not None:
-                limited = recursive and maxdepth is not None
-                listed |= listing.with_contents(space, name, matches, limited, maxdepth)
-            elif recursive and maxdepth:
-                listed |= listing.contents(space, name, True, maxdepth)
+                listed.update(listing.with_contents(space, name, matches, lists_below, maxdepth))
+            elif lists_below:
+                listed.update(listing.contents(space, name, True, maxdepth))
             else:
                 named.append(name)
+
+    space.each(gather, names)
     if isinstance(given, str) and named:
         (_remove_tree if recursive else files.remove)(space.locate(given))
         return
     folders = {name for name, entry in listed.items() if listing.is_folder(entry)}
     doomed = [name for name in listed if name not in folders]
-    _remove_files(space, doomed if recursive else doomed + named)
-    if recursive and maxdepth:
-        remove_emptied(space, folders)
-    elif recursive and (tops := named + [f for f in folders if folders.isdisjoint(parents(f))]):
-        space.each(_remove_if_there, map(space.locate, tops), tops[0])
+    if flat:
+        _remove_files(space, doomed + [as_directory(name) for name in folders])
+    elif recursive and not lists_below:
+        _remove_files(space, doomed)
+        tops = named + [name for name in folders if folders.isdisjoint(parents(name))]
+        space.each(lambda name: _remove_if_there(space.locate(name)), tops)
+    else:
+        _remove_files(space, doomed + named)
+        remove_emptied(space, folders if recursive else ())
+
+
+def _deletes_keys(at: Location) -> bool:
+    return is_object_store(at) and "delete_files" in at.table.native
 
 
 def remove_emptied(space: Space, folders: Iterable[str]) -> None:

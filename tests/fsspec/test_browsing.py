@@ -1,0 +1,80 @@
+import fsspec
+import pytest
+
+from tests.support.faults import deny
+
+TREE = ["a.txt", "b.csv", ".hidden", "d/a.txt", "d/e/a.txt", "d/e/f/b.csv", "d2/b.csv"]
+PATTERNS = [
+    *("*", "*/", "**", "**/", "*.txt", "d*", "d?/*", "*/*.csv", "*/e", "*/e/", "[ab].*"),
+    *("d/**", "**/*.csv", "d*/**/a.txt", "**/e/**", "none/*", "none/**", "a.txt/*", "d", "none"),
+]
+
+
+@pytest.fixture
+def tree(fs, root):
+    fs.pipe({f"{root}/{name}": name.encode() for name in TREE})
+
+
+@pytest.mark.parametrize("maxdepth", [None, 1, 2])
+def test_listings_agree_with_fsspecs_local_filesystem(fs, root, tree, tmp_path, maxdepth):
+    model = fsspec.filesystem("file", auto_mkdir=True)
+    model.pipe({f"{tmp_path}/{name}": name.encode() for name in TREE})
+
+    def answers(fs, top):
+        found = {p: fs.glob(f"{top}/{p}", maxdepth=maxdepth) for p in PATTERNS}
+        found["find"] = fs.find(top, maxdepth, withdirs=True)
+        found["find file"] = fs.find(f"{top}/a.txt", maxdepth)
+        found["find none"] = fs.find(f"{top}/none", maxdepth)
+        found["ls"] = sorted(fs.ls(f"{top}/d", detail=False))
+        found["ls file"] = fs.ls(f"{top}/a.txt", detail=False)
+        found["expand"] = fs.expand_path([f"{top}/d*", f"{top}/a.txt"], True, maxdepth)
+        found["walk"] = sorted(f"{at}{sorted(d)}{sorted(f)}" for at, d, f in fs.walk(top, maxdepth))
+        relative = {call: [name.removeprefix(top) for name in got] for call, got in found.items()}
+        return relative, fs.du(top, maxdepth=maxdepth)
+
+    assert answers(fs, root) == answers(model, str(tmp_path))
+
+
+def test_a_listing_and_info_tell_the_same(fs, root, tree):
+    for listed in fs.ls(root):
+        asked = fs.info(listed["name"])
+        assert listed | {"mtime": 0} == asked | {"mtime": 0}
+        assert listed["mtime"] == pytest.approx(asked["mtime"], abs=1)
+    assert fs.sizes([f"{root}/a.txt", f"{root}/d/a.txt"]) == [5, 7]
+
+
+def test_nothing_is_remembered(fs, client, root, tree):
+    before = fs.ls(root, detail=False), fs.ukey(f"{root}/a.txt")
+    client.write_bytes(f"{root}/z", b"")
+    client.write_bytes(f"{root}/a.txt", b"A.TXT")
+    assert fs.ls(root, detail=False) == [*before[0], f"{root}/z"]
+    assert fs.ukey(f"{root}/a.txt") != before[1]
+
+
+def test_a_denial_is_never_absence(fs, minio, server):
+    server.always(deny)
+    for call in (fs.exists, fs.isfile, fs.isdir, fs.find, fs.du, lambda url: list(fs.walk(url))):
+        with pytest.raises(PermissionError):
+            call(f"{minio.url}/a")
+    with pytest.raises(PermissionError):
+        fs.glob(f"{minio.url}/*/*")
+    assert list(fs.walk(minio.url, on_error="omit")) == []
+
+
+def test_relative_paths_stay_relative(fs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with fsspec.open("tffs://a.txt", "wb") as file:
+        file.write(b"1")
+    fs.copy("*.txt", "d")
+    assert fs.glob("**/*.txt") == ["a.txt", "d/a.txt"]
+    assert fs.ls(".", detail=False) == ["./a.txt", "./d"]
+    with pytest.raises(ValueError, match="empty"):
+        fs.rm("", recursive=True)
+
+
+@pytest.mark.parametrize(
+    ("path", "parent"),
+    [("tffs://s3://b/d/k/", "s3://b/d"), ("mem://a", "mem://"), ("/a", "/"), ("a", "")],
+)
+def test_parents(fs, path, parent):
+    assert fs._parent(path) == parent
