@@ -64,7 +64,7 @@ class Transfer:
             raise self._error
         if self.failure and not self._satisfied:
             raise self._as_error(*self.failure, path, known_to_work)
-        if not self._response and self._lines[-1:] not in ([b"\r\n"], [b"\n"]):
+        if not self._response and not (b"\r\n" in self._lines or b"\n" in self._lines):
             code = pycurl.E_PARTIAL_FILE
             raise self._as_error(code, "the headers were cut short", path, known_to_work)
         response = self._response or self._begin()

@@ -77,8 +77,15 @@ def offered(headers: Mapping[str, str]) -> tuple[str, bytes, int] | None:
     for algorithm in ALGORITHMS:
         if text := headers.get("x-amz-checksum-" + algorithm):
             value, _, parts = text.partition("-")
-            if not parts and headers.get("x-amz-checksum-type") == "COMPOSITE":
-                parts = str(etag_parts(headers.get("etag", "")))
+            in_parts = etag_parts(headers.get("etag", ""))
+            kind = headers.get("x-amz-checksum-type")
+            if not parts and kind == "COMPOSITE":
+                parts = str(in_parts)
+            # Of the parts or of the whole? moto does not say, and hands it on to copies, where
+            # only the algorithm that the upload declared gives it away.
+            is_doubtful = not kind and (in_parts or "x-amz-checksum-algorithm" in headers)
+            if is_doubtful and not parts and algorithm != "crc64nvme":
+                return None
             try:
                 return algorithm, base64.b64decode(value), int(parts or 0)
             except (binascii.Error, ValueError):

@@ -82,8 +82,11 @@ def _as_unmet(error: OSError, path: str, condition: Condition) -> OSError:
 
 
 def checksum_headers(body: Body, crc: bool, md5: bool) -> dict[str, str]:
-    headers = {"x-amz-checksum-crc32": to_base64(digest_of("crc32", body))} if crc else {}
-    return headers | ({"content-md5": to_base64(digest_of("md5", body))} if md5 else {})
+    headers = {"content-md5": to_base64(digest_of("md5", body))} if md5 else {}
+    if crc:
+        headers["x-amz-sdk-checksum-algorithm"] = "CRC32"
+        headers["x-amz-checksum-crc32"] = to_base64(digest_of("crc32", body))
+    return headers
 
 
 def put(

@@ -54,7 +54,7 @@ _USUAL_STATUS = {
     "PreconditionFailed": 412,
     "NotImplemented": 501,
 }
-_PASSING_STATUS = (200, 408, 429, 500, 502, 503, 504)
+_PASSING_STATUS = (200, 408, 429, 499, 500, 502, 503, 504)
 _PASSING_CODES = (
     "SlowDown",
     "Throttling",
