@@ -180,12 +180,16 @@ class FaultServer(ThreadingHTTPServer):
         self._clients.discard(request)
         request.close()  # with no shutdown first, so that a reset stays a reset
 
-    def server_close(self):
-        self.shutdown()
-        self.clear()
+    def hang_up(self):
+        """Ends every open connection."""
         for client in list(self._clients):
             with suppress(OSError):
                 client.shutdown(socket.SHUT_RDWR)
+
+    def server_close(self):
+        self.shutdown()
+        self.clear()
+        self.hang_up()
         super().server_close()
 
 

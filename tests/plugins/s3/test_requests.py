@@ -1,4 +1,19 @@
-"""The common paths cost the fewest requests."""
+"""The common paths cost the fewest requests, and each agrees with botocore's model of S3."""
+
+import re
+
+import botocore.session
+import pytest
+from botocore.auth import S3SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
+
+from tests.support import faults, servers
+from tests.support.s3_data import PART, noise
+from tffs_s3 import copying
+
+HTTP_HEADERS = {"host", "user-agent", "accept-encoding", "content-length", "content-type"}
+SIGNING_HEADERS = {"authorization", "x-amz-date", "x-amz-content-sha256"}
 
 
 def test_a_small_object_is_written_in_one_request_and_read_in_one(any_rig):
@@ -8,3 +23,100 @@ def test_a_small_object_is_written_in_one_request_and_read_in_one(any_rig):
     with client.open(url, "rb") as file:
         assert file.read() == b"hello"
     assert any_rig.server.operations() == ["PutObject", "GetObject"]
+
+
+def test_reopening_a_cached_object_brings_no_body(any_rig):
+    any_rig.bucket.put("a", b"hello")
+    assert [any_rig.client.read_bytes(any_rig.url("a")) for _ in range(2)] == [b"hello"] * 2
+    assert [request.status for request in any_rig.server.log] == [206, 304]
+
+
+def test_stat_takes_one_request(rig):
+    version = rig.client.write_bytes(rig.url("a"), b"hello")
+    assert rig.client.stat(rig.url("a")).version == version
+    assert rig.server.operations() == ["PutObject", "HeadObject"]
+
+
+def test_requests_share_a_connection(rig):
+    for name in "abc":
+        rig.client.write_bytes(rig.url(name), b"hello")
+        rig.client.read_bytes(rig.url(name))
+    assert len({request.peer_port for request in rig.server.log}) == 1
+
+
+def test_an_empty_object_reads_as_empty(any_rig):
+    any_rig.client.write_bytes(any_rig.url("empty"), b"")
+    assert any_rig.client.read_bytes(any_rig.url("empty")) == b""
+    assert any_rig.bucket.get("empty") == b""
+
+
+def test_every_header_and_parameter_is_in_the_service_model(lax_rig, monkeypatch):
+    monkeypatch.setattr(copying, "ONE_REQUEST_UP_TO", PART)
+    url, server = lax_rig.url, lax_rig.server
+    client = lax_rig.new_client(
+        part_size=PART,
+        requester_pays=True,
+        expected_bucket_owner="123456789012",
+        sse_customer_key=b"k" * 32,
+        storage_class="STANDARD_IA",
+        acl="private",
+        cache_control="no-cache",
+        metadata={"a": "b"},
+    )
+    server.inject(faults.drop_reply, "CreateMultipartUpload")
+    client.write_bytes(url("d/big"), noise(PART + 1), mode="x")
+    client.write_bytes(url("d/big"), b"more", mode="a")
+    client.write_bytes(url("d/small"), b"x")
+    client.read_bytes(url("d/big"))
+    client.copy(url("d/big"), url("d/big2"))
+    client.rename(url("d/small"), url("d/small2"))
+    client.rmtree(url("d"))
+
+    model = botocore.session.get_session().get_service_model("s3")
+    assert len(set(server.operations())) == 14
+    for request in server.log:
+        operation = model.operation_model(request.operation)
+        members = operation.input_shape.members.values()
+        known = {member.serialization.get("name", "").lower() for member in members}
+        known |= set(re.findall(r"\?([\w-]+)", operation.http["requestUri"]))
+        if request.operation == "DeleteObjects":
+            known.add("content-md5")  # the model has it as a checksum that is required
+        sent = {re.sub(r"(x-amz-meta-).*", r"\1", name) for name in request.headers}
+        sent |= {name.lower() for name in request.query}
+        assert sent - HTTP_HEADERS - SIGNING_HEADERS <= known, request.operation
+        everywhere = {name for name in known if re.search("payer|bucket-owner|customer", name)}
+        assert everywhere <= sent, request.operation
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "a//b",
+        "/a",
+        "a/./b",
+        "../a",
+        "a/..",
+        "%2e/%2F",
+        "a+b c~*'()!$&,;=:@",
+        "é\u0301 語\t\x01",
+        "?#",
+    ],
+)
+def test_odd_keys_are_signed_as_botocore_signs_them(lax_rig, key):
+    """MinIO refuses most of these, and moto checks no signature."""
+    client, url = lax_rig.client, lax_rig.url(key)
+    client.write_bytes(url, b"x", metadata={"a": "two  spaces", "a-b": "", "a_b": "1"})
+    assert client.read_bytes(url) == b"x"
+    assert not client.isdir(url + "/")
+    keys = Credentials(servers.ACCESS_KEY, servers.SECRET_KEY)
+    signer = S3SigV4Auth(keys, "s3", "us-east-1")
+    assert lax_rig.server.log[0].key == key
+    for sent in lax_rig.server.log:
+        pattern = r"SignedHeaders=(\S+), ?Signature=(\w+)"
+        names, signature = re.search(pattern, sent.headers["authorization"]).groups()
+        assert {name for name in sent.headers if name.startswith("x-amz")} <= {*names.split(";")}
+        headers = {name: sent.headers[name] for name in names.split(";")}
+        again = AWSRequest(sent.method, lax_rig.server.endpoint + sent.target, headers)
+        again.context["timestamp"] = sent.headers["x-amz-date"]
+        text = signer.string_to_sign(again, signer.canonical_request(again))
+        assert signer.signature(text, again) == signature

@@ -1,0 +1,102 @@
+"""The transport, against replies that are written out byte by byte."""
+
+import socket
+import threading
+from contextlib import closing, contextmanager
+
+import pytest
+
+from tffs.runtime.host import Host
+from tffs_http import loop
+from tffs_http.messages import BytesBody, Link, Request
+from tffs_http.transport import Transport
+
+LINK = Link("unused", True, "", 30, 30)
+OK = b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok"
+
+
+@contextmanager
+def replying(*replies):
+    """Answers requests on one connection, then hangs up. Gives its URL, and the requests."""
+    seen = []
+
+    def serve():
+        with listener.accept()[0] as connection:
+            for reply in replies:
+                seen.append(connection.recv(1 << 16))
+                connection.sendall(reply)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=serve, daemon=True)
+        thread.start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}", seen
+        thread.join()
+
+
+@pytest.fixture
+def transport():
+    with closing(Transport(Host(1 << 20, 1))) as made:
+        yield made
+
+
+@pytest.mark.parametrize("method", ["GET", "HEAD"])
+@pytest.mark.parametrize("reply", [b"", b"HTTP/1.1 200 OK\r\netag: x\r\n", b"not HTTP at all"])
+def test_broken_headers_are_an_error(transport, method, reply):
+    with replying(reply) as (url, _), pytest.raises(ConnectionError):
+        transport.send(Request(method, url, {}, LINK), "path")
+
+
+@pytest.mark.parametrize(
+    "rest", [b"content-length: 9\r\n\r\nok", b"transfer-encoding: chunked\r\n\r\n2\r\nok\r\n"]
+)
+def test_a_short_body_is_an_error(transport, rest):
+    with replying(b"HTTP/1.1 200 OK\r\n" + rest) as (url, _), pytest.raises(ConnectionError):
+        transport.send(Request("GET", url, {}, LINK), "path")
+
+
+@pytest.mark.parametrize(
+    ("reply", "body"),
+    [
+        (b"HTTP/1.1 100 Continue\r\n\r\n" + OK, b"ok"),
+        (b"HTTP/1.1 200 OK\r\ncontent-encoding: gzip\r\n\r\nok", b"ok"),
+        (b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n0\r\ntrailer: 1\r\n\r\n", b""),
+    ],
+)
+def test_the_body_comes_as_it_was_sent(transport, reply, body):
+    with replying(reply) as (url, _):
+        response = transport.send(Request("GET", url, {}, LINK), "path")
+    assert (response.status, response.body) == (200, body)
+
+
+def test_a_header_that_is_sent_back_keeps_its_bytes(transport):
+    field = "name: voilà\r\n".encode()
+    with replying(OK.replace(b"content", field + b"content"), OK) as (url, seen):
+        name = transport.send(Request("GET", url, {}, LINK), "path").headers["name"]
+        transport.send(Request("GET", f"{url}/a/../b", {"name": name}, LINK), "path")
+    assert field in seen[1]
+    assert seen[1].startswith(b"GET /a/../b ")
+
+
+def test_a_write_is_not_sent_again_unseen(transport):
+    with replying(OK, b"") as (url, _):
+        transport.send(Request("GET", url, {}, LINK), "path")
+        with pytest.raises(ConnectionResetError):
+            transport.send(Request("PUT", url, {}, LINK, BytesBody()), "path")
+
+
+def test_closing_never_waits_for_the_idle_timer(monkeypatch):
+    monkeypatch.setattr(loop, "IDLE_S", 3600)
+    for _ in range(200):
+        running = loop.Loop()
+        running.stop()
+        assert not running.thread.is_alive()
+
+
+def test_an_idle_thread_ends_and_another_takes_over(transport, monkeypatch):
+    monkeypatch.setattr(loop, "IDLE_S", 0.05)
+    for _ in range(2):
+        before = set(threading.enumerate())
+        with replying(OK) as (url, _):
+            assert transport.send(Request("GET", url, {}, LINK), "path").body == b"ok"
+        for thread in set(threading.enumerate()) - before:
+            thread.join()
