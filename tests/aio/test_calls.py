@@ -3,6 +3,7 @@ import inspect
 import threading
 from contextlib import aclosing
 from itertools import count
+from unittest import mock
 
 import pytest
 
@@ -142,6 +143,26 @@ def test_gather_uses_all_of_the_clients_threads():
             return await asyncio.gather(*(fs.stat(url) for _ in range(1000)))
 
     assert {stat.size for stat in asyncio.run(main())} == {3}
+
+
+def test_the_loop_leaves_the_starting_of_threads_to_a_thread(fs):
+    gate, starters, start = Gate(TREE), [], threading.Thread.start
+    gate.stop_at = "stat"
+
+    def noting(thread):
+        starters.append(threading.current_thread())
+        start(thread)
+
+    async def main():
+        calls = asyncio.gather(*(fs.stat(gate.url + "a") for _ in range(50)))
+        while len(gate.steps) < 50:
+            await asyncio.sleep(0.001)
+        gate.opened.set()
+        await calls
+
+    with mock.patch.object(threading.Thread, "start", noting):
+        asyncio.run(main())
+    assert starters.count(threading.current_thread()) < len(starters) / 2
 
 
 def test_no_slot_runs_on_the_loop():

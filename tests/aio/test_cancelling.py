@@ -40,9 +40,7 @@ def whole_text(url):
     return aio.write_text(url, "new")
 
 
-@pytest.mark.parametrize(
-    "write", [in_a_block, closing_at_last, in_a_transaction, whole_bytes, whole_text]
-)
+@pytest.mark.parametrize("write", [in_a_block, closing_at_last, whole_bytes, whole_text])
 @pytest.mark.parametrize("step", ["open", "append", "sync"])
 def test_cancelling_aborts_even_where_the_backend_cannot_be_interrupted(write, step):
     gate = Gate(OLD)
@@ -52,10 +50,11 @@ def test_cancelling_aborts_even_where_the_backend_cannot_be_interrupted(write, s
     assert gate.plugin.files == OLD
 
 
-def test_cancelling_breaks_off_a_call():
+@pytest.mark.parametrize("write", [in_a_block, in_a_transaction, whole_text])
+def test_cancelling_breaks_off_a_call(write):
     gate = Gate(OLD)
     gate.stop_at = "append"
-    asyncio.run(gate.cancel_there(in_a_block(gate.url + "f")))
+    asyncio.run(gate.cancel_there(write(gate.url + "f")))
     assert gate.aborted.wait(60)
     assert gate.plugin.files == OLD
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from tffs import functions
 from tffs.aio.iterating import BATCH_BYTES, for_thread, iterate
-from tffs.aio.jobs import Lane, run
+from tffs.aio.jobs import Lane, Pool, run
 from tffs.aio.opening import Opening, open_file
 from tffs.aio.transactions import Transaction
 from tffs.client import Client as Blocking
@@ -41,7 +41,7 @@ def _coroutine(like: Callable[P, R]) -> Callable[Concatenate["Client", P], Corou
     @wraps(getattr(Blocking, name))
     async def method(self: "Client", /, *arguments: P.args, **named: P.kwargs) -> R:
         call: Callable[P, R] = getattr(self.blocking, name)
-        return await run(self._executor, partial(call, *arguments, **named))
+        return await run(self._pool, partial(call, *arguments, **named))
 
     return method
 
@@ -54,7 +54,7 @@ class Client:
             raise TypeError("aio.Client takes either a tffs.Client or options")
         self.blocking = client or Blocking(**options)
         self._owned = client is None
-        self._executor = self.blocking._resolver.host.executor
+        self._pool = Pool(self.blocking._resolver.host.executor)
 
     def open(
         self,
@@ -69,7 +69,7 @@ class Client:
         """Like `tffs.open`, for `async with` or `await`. Cancelling a write aborts it."""
         arguments = (url, mode, buffering, encoding, errors, newline)
         stream = partial(self.blocking.open, *arguments, **options)
-        return Opening(open_file(Lane(self._executor), stream, buffering, newline))
+        return Opening(open_file(Lane(self._pool), stream, buffering, newline))
 
     read_bytes = _coroutine(functions.read_bytes)
     read_text = _coroutine(functions.read_text)
@@ -101,7 +101,7 @@ class Client:
     ) -> AsyncGenerator[bytes, None]:
         """The bytes of each file, in the order asked, fetched in parallel."""
         call = partial(self.blocking.read_many, for_thread(urls), **options)
-        return iterate(self._executor, call)
+        return iterate(self._pool, call)
 
     async def write_many(
         self,
@@ -109,26 +109,26 @@ class Client:
         **options: Any,
     ) -> None:
         """Writes `(url, bytes)` pairs in parallel, each file whole. The first failure stops it."""
-        await run(self._executor, partial(self.blocking.write_many, for_thread(pairs), **options))
+        await run(self._pool, partial(self.blocking.write_many, for_thread(pairs), **options))
 
     def read_ranges(
         self, url: Url, ranges: Iterable[Range] | AsyncIterable[Range], **options: Any
     ) -> AsyncGenerator[bytes, None]:
         """The slices `[start:stop]` of one version of a file, in the order asked."""
         call = partial(self.blocking.read_ranges, url, for_thread(ranges), **options)
-        return iterate(self._executor, call)
+        return iterate(self._pool, call)
 
     def scandir(self, url: Url = ".", **options: Any) -> AsyncGenerator[DirEntry, None]:
         """The entries of a directory, sorted, each with its URL and stat."""
-        return iterate(self._executor, lambda: _with_stats(self.blocking.scandir(url, **options)))
+        return iterate(self._pool, lambda: _with_stats(self.blocking.scandir(url, **options)))
 
     def scantree(self, url: Url, **options: Any) -> AsyncGenerator[DirEntry, None]:
         """The entries below a directory, in any order, named relative to it."""
-        return iterate(self._executor, lambda: _with_stats(self.blocking.scantree(url, **options)))
+        return iterate(self._pool, lambda: _with_stats(self.blocking.scantree(url, **options)))
 
     def find(self, url: Url, **options: Any) -> AsyncGenerator[str, None]:
         """The URL of every file below, in any order."""
-        return iterate(self._executor, partial(self.blocking.find, url, **options))
+        return iterate(self._pool, partial(self.blocking.find, url, **options))
 
     def walk(
         self,
@@ -140,11 +140,11 @@ class Client:
     ) -> AsyncGenerator[Level, None]:
         """Like `tffs.walk`. From the top down it never runs ahead, so that it can be pruned."""
         call = partial(self.blocking.walk, url, topdown, onerror, followlinks, **options)
-        return iterate(self._executor, call, 0 if topdown else BATCH_BYTES)
+        return iterate(self._pool, call, 0 if topdown else BATCH_BYTES)
 
     def transaction(self) -> Transaction:
         """Holds back what is done through it until its `async with` block ends well."""
-        return Transaction(self.blocking.transaction(), Lane(self._executor))
+        return Transaction(self.blocking.transaction(), Lane(self._pool))
 
     def configure(self, prefix: Url | None = None, **options: Any) -> None:
         """Sets options for everything, or for the URLs below a prefix. The longest one wins."""

@@ -6,8 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, 
 from concurrent import futures
 from typing import TypeVar
 
-from tffs.aio.jobs import Job, Lane, waker
-from tffs.runtime.executor import Executor
+from tffs.aio.jobs import Job, Lane, Pool, waker
 from tffs.runtime.tasks import POLL_S, Task, check_cancelled
 
 T = TypeVar("T")
@@ -16,10 +15,10 @@ ITEM_BYTES = 1 << 10  # what a name or an entry counts for
 
 
 async def iterate(
-    executor: Executor, begin: Callable[[], Iterable[T]], room: int = BATCH_BYTES
+    pool: Pool, begin: Callable[[], Iterable[T]], room: int = BATCH_BYTES
 ) -> AsyncGenerator[T, None]:
     """Yields each item as soon as a thread has it. The thread draws `room` bytes' worth at a go."""
-    lane, arrived = Lane(executor), asyncio.Event()
+    lane, arrived = Lane(pool), asyncio.Event()
     wake = waker(arrived)
     ready: deque[T] = deque()
 

@@ -6,13 +6,36 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, Protocol, TypeVar
 
 from tffs.runtime.executor import Executor
-from tffs.runtime.process import INTERRUPT_PATIENCE_S, patience
+from tffs.runtime.process import INTERRUPT_PATIENCE_S, patience, watch_forks
 from tffs.runtime.tasks import Cancelled, Task
 
 T = TypeVar("T")
+
+
+class Runner(Protocol):
+    def start(self, task: Task[Any], /) -> object: ...
+
+
+class Pool:
+    """The executor, as the loop uses it. Starting threads is slow, so another thread does it."""
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+        self.after_fork()
+        watch_forks(self)
+
+    def after_fork(self) -> None:
+        self._relay = Lane(self._executor)
+
+    def start(self, task: Task[Any]) -> None:
+        if self._executor._spare > 0:
+            self._executor.start(task)
+        else:
+            self._relay.start(Task(partial(self._executor.start, task)))
 
 
 class Lane:
@@ -21,8 +44,8 @@ class Lane:
     So clean-up always follows the work that it undoes, even if nobody waits for either.
     """
 
-    def __init__(self, executor: Executor) -> None:
-        self._executor = executor
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
         self._lock = threading.Lock()
         self._waiting: deque[Task[Any]] = deque()  # the first one is running
 
@@ -31,7 +54,7 @@ class Lane:
             self._waiting.append(task)
             idle = len(self._waiting) == 1
         if idle:
-            self._executor.submit(self._drain)
+            self._runner.start(Task(self._drain))
 
     def _drain(self) -> None:
         more = True
@@ -56,7 +79,7 @@ def waker(event: asyncio.Event) -> Callable[..., None]:
 class Job(Generic[T]):
     """Work that has been handed to a thread."""
 
-    def __init__(self, runner: Executor | Lane, work: Callable[[], T]) -> None:
+    def __init__(self, runner: Runner, work: Callable[[], T]) -> None:
         self.ended = asyncio.Event()
         self.task: Task[T] = Task(work, waker(self.ended))
         runner.start(self.task)
@@ -78,9 +101,7 @@ class Job(Generic[T]):
             timer.cancel()
 
 
-async def run(
-    runner: Executor | Lane, work: Callable[[], T], undo: Callable[[], object] | None = None
-) -> T:
+async def run(runner: Runner, work: Callable[[], T], undo: Callable[[], object] | None = None) -> T:
     """The result of `work`. Cancelling breaks it off, and then runs `undo` in the same lane."""
     job = Job(runner, work)
     try:
