@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 import pytest
 import zarr
 from distributed import Client, LocalCluster
@@ -72,6 +73,15 @@ def test_pyarrow_datasets(place):
     assert dataset.to_table(filter=ds.field("part") == "p1")["n"].to_pylist() == [1, 4]
 
 
+def test_pyarrow_publishes_no_half_of_a_parquet_file(place):
+    fs, path = fsspec.url_to_fs(place[0], **place[1])
+    table = pa.table(FRAME)
+    with pytest.raises(KeyError), pq.ParquetWriter(f"{path}/t", table.schema, fs) as writer:
+        writer.write_table(table)
+        raise KeyError
+    assert fs.find(path) == []
+
+
 def test_fsspecs_parquet_prefetch(place):
     url, options = place
     FRAME.to_parquet(f"{url}/t", storage_options=options)
@@ -89,7 +99,9 @@ def test_dask(place):
     assert rows(read.compute()) == rows(FRAME)
     frame.to_parquet(f"{url}/t", storage_options=options)
     frame.repartition(npartitions=1).to_parquet(f"{url}/t", overwrite=True, storage_options=options)
-    assert rows(dd.read_parquet(f"{url}/t", storage_options=options).compute()) == rows(FRAME)
+    read = dd.read_parquet(f"{url}/t", storage_options=options)
+    assert len(read) == len(FRAME)  # from the footers, which Dask opens with a hint of its own
+    assert rows(read.compute()) == rows(FRAME)
 
 
 @pytest.mark.parametrize("shards", [None, (4, 8)])

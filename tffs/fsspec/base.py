@@ -17,7 +17,8 @@ from tffs.mounts.settings import new_layer, with_layer
 # fsspec's tools pass these to any filesystem. They tune caches and loops that tffs does not have.
 _HINTS = frozenset({
     "asynchronous", "batch_size", "block_size", "cache_options", "cache_type",
-    "listings_expiry_time", "loop", "max_paths", "refresh", "size", "use_listings_cache",
+    "default_cache", "listings_expiry_time", "loop", "max_paths", "refresh", "size",
+    "use_listings_cache",
 })  # fmt: skip
 
 # DuckDB joins paths by a rule that leaves one of the two slashes of the inner URL.

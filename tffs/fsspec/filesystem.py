@@ -38,7 +38,7 @@ class TffsFileSystem(Browsing):
     ) -> Any:
         """tffs's own file. A writer is aborted by a `close()` that an exception has led to."""
         name = self._name(path)
-        codec = get_compression(name, compression)
+        codec = compression and get_compression(name, compression)
         if codec is not None and codec not in CODECS:
             if "r" not in mode:  # fsspec's compressors leave the file below them unpublished
                 raise ValueError(f"Write {codec} through fsspec.open, or use one of {[*CODECS]}")
@@ -46,7 +46,7 @@ class TffsFileSystem(Browsing):
         url, settings = self._prefix + name, self._space(options).options
         if "r" in mode or "+" in mode:
             file = self.client.open(url, mode, compression=codec, **settings)
-            is_plain = set(mode) == {"r", "b"} and not codec
+            is_plain = mode in ("rb", "br") and not codec
             return files.as_reader(file, self.client, url, settings) if is_plain else file
         if autocommit is False and not self._intrans:
             deferred = files.Deferred(self.client)
