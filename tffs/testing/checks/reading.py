@@ -140,20 +140,25 @@ def the_system_finds_the_local_path(fs: Subject) -> None:
     same(Path(fs.table.local_path(at.path)).read_bytes(), data, "the file at the local path")
 
 
-@check("get_checksum", "guess_checksum", needs="")
+@check("get_checksum", needs="")
 def checksums_match_the_bytes(fs: Subject) -> None:
-    offered: list[tuple[Checksum | None, bytes]] = []
-    for at, data in fs.files():
-        stat = fs.table.stat(at.path)
-        offered.append((fs.table.get_checksum(at.path, stat), data))
-        if guess := fs.table.guess_checksum(stat):
-            # A guess may be wrong about the right bytes, but it must tell others from them.
-            expect(_digest(guess, data + b"!") != guess.value, "a guess matches other bytes")
-    if not any(checksum for checksum, _ in offered):
+    files = [(fs.table.get_checksum(at.path, fs.table.stat(at.path)), d) for at, d in fs.files()]
+    if not any(checksum for checksum, _ in files):
         raise Skip("the store offers no checksums")
-    for checksum, data in offered:
+    for checksum, data in files:
         if checksum and _digest(checksum, data) != checksum.value:
             expect(not checksum.is_binding(), f"the {checksum.algorithm} is of other bytes")
+
+
+@check("guess_checksum", needs="")
+def a_guessed_checksum_matches_no_other_bytes(fs: Subject) -> None:
+    right = False
+    for at, data in fs.files():
+        if guess := fs.table.guess_checksum(fs.table.stat(at.path)):
+            expect(_digest(guess, data + b"!") != guess.value, "a guess matches other bytes")
+            right |= _digest(guess, data) == guess.value
+    if not right:
+        raise Skip("no stat here suggests its file's checksum")
 
 
 def _digest(checksum: Checksum, data: bytes) -> bytes:

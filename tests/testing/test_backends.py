@@ -1,0 +1,117 @@
+"""The suite, on every built-in backend and on the smallest plugins."""
+
+import inspect
+import subprocess
+import sys
+
+import pytest
+
+import tffs
+from tests.support.small_plugins import Bare, ReadOnly, failures, serve, slots_passed, with_files
+from tffs.plugin import RandomAccessFile, WritableFile
+from tffs.testing import Conformance, run_checks
+from tffs.testing.checks import CHECKS
+from tffs.vtable.checks import SLOTS
+from tffs.vtable.table import slot_sources
+
+# The other checks call slots, below the cache.
+THROUGH_THE_CACHE = [name for name, one in CHECKS.items() if one.body.__module__.endswith("calls")]
+
+
+def test_every_slot_has_a_check():
+    file_slots = {
+        f"{table.__name__}.{name}"
+        for table in (RandomAccessFile, WritableFile)
+        for name, member in vars(table).items()
+        if inspect.isfunction(member) and name[0] != "_"
+    }
+    assert {slot for one in CHECKS.values() for slot in one.slots} == {*SLOTS, *file_slots}
+
+
+@pytest.mark.parametrize("backend", ["local", "memory", "moto", "minio"])
+def test_a_built_in_backend_passes_in_every_slot_that_it_has(backend, new_root, client):
+    root = new_root(backend)
+    # moto ignores x-amz-copy-source-if-match, on which this check rests. MinIO heeds it.
+    beyond_server = {"a_changed_source_is_not_lost"} if backend == "moto" else set()
+    results = list(run_checks(root, client, [name for name in CHECKS if name not in beyond_server]))
+    assert failures(results) == []
+    assert client.listdir(root) == []
+    unproven = client.locate(root).table.native - slots_passed(results)
+    assert unproven <= ({"get_checksum"} if backend == "moto" else set())  # it returns none
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_a_built_in_backend_passes_with_the_cache_on_and_off(root, cache):
+    with tffs.Client(cache=cache) as client:
+        results = list(run_checks(root, client, THROUGH_THE_CACHE))
+    assert [result.message or result.status for result in results] == ["passed"] * len(results)
+
+
+class TestFiveSlots(Conformance):
+    @pytest.fixture(params=[True, False], ids=["cached", "uncached"])
+    def url(self, request):
+        plugin = with_files(Bare)
+        with tffs.Client(cache=request.param) as client:
+            yield serve(plugin), client
+        assert plugin.files == {}
+
+
+def test_five_slots_exercise_every_default_that_they_can_support(client):
+    results = list(run_checks(serve(with_files(Bare)), client))
+    defaults = {slot for slot, source in slot_sources(Bare).items() if source == "default"}
+    assert defaults - slots_passed(results) == {
+        "abort_transaction",  # holds nothing back, so has nothing to undo
+        "get_checksum",
+        "guess_checksum",
+        "recursively_create_dir",
+    }
+
+
+def test_a_read_only_plugin_is_checked_against_what_it_holds(client):
+    files = {"a.bin": bytes(range(256)) * 40, "d/b": b"b", "d/e/empty": b""}
+    url = serve(with_files(ReadOnly, files))
+    results = list(run_checks(url, client))
+    assert failures(results) == []
+    assert {"stat", "get_children", "RandomAccessFile.read"} <= slots_passed(results)
+    assert "new_writable_file" not in slots_passed(results)
+    assert failures(run_checks(url + "a.bin", client)) == []
+    with pytest.raises(FileNotFoundError):
+        list(run_checks(url + "absent", client))
+
+
+def test_an_empty_read_only_plugin_earns_no_pass_for_reading(client):
+    results = list(run_checks(serve(with_files(ReadOnly)), client))
+    assert "RandomAccessFile.read" not in slots_passed(results)
+
+
+def test_nothing_else_is_touched(tmp_path, client):
+    (tmp_path / "mine").write_text("kept")
+    assert failures(run_checks(tmp_path / "not/yet/there", client)) == []
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("mine", "kept")]
+    with pytest.raises(NotADirectoryError, match="name a directory"):
+        list(run_checks(tmp_path / "mine", client))
+
+
+def test_a_run_that_is_broken_off_cleans_up(tmp_path, client):
+    results = run_checks(tmp_path, client)
+    next(results)
+    assert len(list(tmp_path.iterdir())) == 1
+    results.close()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_place_that_takes_no_write_is_one_failure(moto, client):
+    [result] = run_checks(moto.url + "-absent/x", client)
+    assert result.status == "failed"
+    assert "bucket" in result.message
+
+
+def test_the_suite_needs_no_pytest():
+    code = """
+import sys
+sys.modules["pytest"] = None
+from tffs.testing import run_checks
+print(sorted({result.status for result in run_checks("mem://")}))
+"""
+    output = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert output == "['passed', 'skipped']\n"
