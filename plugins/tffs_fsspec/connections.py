@@ -5,6 +5,7 @@ serves one thread at a time. An asynchronous one is shared.
 """
 
 import errno
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -89,6 +90,9 @@ class Pool:
             raise transient(failure, attempts=1 if denied else 2) from cause
         # Not as an argument, since some classes hand all of theirs on to their own library.
         fs.dircache.use_listings_cache = False
+        with suppress(AttributeError, OSError):
+            # paramiko leaves Nagle's algorithm on, which holds up each listing for 40 ms.
+            fs.client.get_transport().sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return fs
 
     def _give_back(self, fs: Any, sound: bool) -> None:

@@ -1,5 +1,6 @@
 """Open files. Neither kind holds a connection between calls."""
 
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import Any
@@ -57,7 +58,7 @@ def publish_by_rename(fs: Any, name: str, spool: Spool) -> None:
     try:
         _send(fs.open(staging, "wb"), spool)
         _confirm(fs, staging, spool)
-        fs.mv(staging, name)
+        move(fs, staging, name)
     except BaseException:
         with suppress(Exception):
             remove(fs, staging)
@@ -66,12 +67,15 @@ def publish_by_rename(fs: Any, name: str, spool: Spool) -> None:
 
 def publish_by_commit(fs: Any, name: str, spool: Spool) -> None:
     """For object stores, whose files can be told to wait for a commit."""
+    from fsspec.spec import AbstractBufferedFile
+
     staging = staging_beside(name)
     # A class may ignore `autocommit` and write in place. It is tried where that does no harm.
     file = fs.open(staging, "wb", autocommit=False)
-    if not hasattr(file, "commit"):
+    if not isinstance(file, AbstractBufferedFile):
         try:
             _send(file, spool)
+            getattr(file, "commit", lambda: None)()
             _confirm(fs, staging, spool)
             fs.cp_file(staging, name)
         finally:
@@ -86,6 +90,33 @@ def publish_by_commit(fs: Any, name: str, spool: Spool) -> None:
     except BaseException:
         _abandon(file)
         raise
+
+
+def move(fs: Any, source: str, target: str) -> None:
+    """Renames, replacing any file at `target`."""
+    try:
+        _rename(fs, source, target)
+    except Exception:
+        if not (fs.isfile(source) and fs.isfile(target)):
+            raise
+        # SMB and HDFS do not rename onto a file. It is put aside, under a name that shows.
+        aside = f"{target}.{os.urandom(4).hex()}.replaced"
+        _rename(fs, target, aside)
+        try:
+            if not fs.exists(source):  # a link made them one file
+                return _rename(fs, aside, target)
+            _rename(fs, source, target)
+        except BaseException:
+            _rename(fs, aside, target)
+            raise
+        remove(fs, aside)
+
+
+def _rename(fs: Any, source: str, target: str) -> None:
+    fs.mv(source, target)
+    # WebHDFS refuses without an error. A name that differs only in case may be the same file.
+    if source.casefold() != target.casefold() and fs.exists(source):
+        raise OSError("the server did not rename it")
 
 
 def remove(fs: Any, name: str) -> object:

@@ -276,7 +276,7 @@ class RenamingAdapter(DirectoryAdapter):
             raise unsupported(without_password(dst), "It is on another server")
         self._make_parents(dst.rstrip("/"))
         with self._lend(src) as (fs, name):
-            fs.mv(name, target)
+            files.move(fs, name, target)
 
 
 def _error(code: int, path: str, message: str | None = None) -> OSError:
