@@ -44,7 +44,8 @@ def test_each_request_fails_in_turn(client, minio, tmp_path, name, source, targe
     def new_scene():
         return Scene(client, *(f"{roots[side]}/{next(numbers)}" for side in (source, target)))
 
-    assert (scene := new_scene()).run(case, client) is None
+    scene = new_scene()
+    assert scene.run(case, client) is None
     finished, errors = scene.state(), 0
     for faulty, attempts in each_failure(minio):
         error = (scene := new_scene()).run(case, faulty)

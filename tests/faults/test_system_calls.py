@@ -58,7 +58,8 @@ def test_each_call_fails_in_turn(client, new_root, monkeypatch, name, source, ta
     def new_scene():
         return Scene(client, *(f"{root}/{next(numbers)}" for root in roots))
 
-    assert (scene := new_scene()).run(case, client) is None
+    scene = new_scene()
+    assert scene.run(case, client) is None
     finished, errors = scene.state(), 0
     for fault in FAULTS.values():
         for nth in itertools.count(1):

@@ -114,6 +114,7 @@ def test_bad_calls_raise_at_once(client, root):
                 call(*arguments)
         tx.write_bytes(f"{root}/a", b"A")
         reader = tx.open(f"{root}/a", "rb")
+        assert (reader.name, reader.mode) == (f"{root}/a", "rb")
     with pytest.raises(ValueError, match="inside its block"):
         tx.remove(f"{root}/a")
     with pytest.raises(ValueError, match="closed"):

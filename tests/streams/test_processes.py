@@ -66,9 +66,13 @@ def test_a_fork_in_the_middle_of_a_read(minio):
     data = os.urandom(3 << 20)
     minio.put("big", data)
 
+    def read_in_pieces():
+        with client.open(f"{minio.url}/big", "rb") as file:
+            return b"".join(iter(lambda: file.read(50_000), b""))
+
     def in_child():
         client.write_bytes(f"{minio.url}/child", b"uploaded")
-        return client.read_bytes(f"{minio.url}/big") == data
+        return read_in_pieces() == data
 
     for nth in (1, 2):  # while it opens the file, and while it fetches a later block
         with (
@@ -77,7 +81,7 @@ def test_a_fork_in_the_middle_of_a_read(minio):
             ThreadPoolExecutor(1) as pool,
         ):
             hold = server.hold("GetObject", nth=nth)
-            reading = pool.submit(client.read_bytes, f"{minio.url}/big")
+            reading = pool.submit(read_in_pieces)
             hold.wait()
             try:
                 assert in_fork(in_child)

@@ -116,7 +116,8 @@ class Transaction:
         content = self._stage.existing(at)
         if isinstance(content, Original):
             return layer_reader(open_raw(content.at)[0], None, at, mode)
-        return layer_reader(self._held.enter_context(SpoolReader(content)), None, at, mode)
+        raw = self._held.enter_context(SpoolReader(content, at.shown))
+        return layer_reader(raw, None, at, mode)
 
     def _open_writer(self, at: Location, mode: Mode, if_version: str | None) -> IO[Any]:
         refuse_directory_name(at)

@@ -42,7 +42,8 @@ def new_writer(at: Location, mode: Mode, if_version: str | None) -> WritableFile
     if mode.action == "w":
         return table.new_writable_file(path)
     if table.abilities.remote and "new_conditional_file" in table.native:
-        # `close` decides, but the built-in fails at once, and so spares the caller the work.
+        # `close` decides a race. This fails at once, as the built-in does, and it guards a file
+        # on a store that ignores conditions.
         with suppress(PermissionError):
             if table.path_exists(path):
                 raise os_error(errno.EEXIST, path)

@@ -32,7 +32,10 @@ class SpoolWriter(WritableFile):
 class SpoolReader(io.RawIOBase):
     """Reads a spool from start to end."""
 
-    def __init__(self, spool: Spool) -> None:
+    mode = "rb"
+
+    def __init__(self, spool: Spool, name: str) -> None:
+        self.name = name
         self._pieces = (piece for piece in spool if piece)
         self._rest = memoryview(b"")
 
