@@ -18,6 +18,7 @@ from tffs_s3.api import Api, Call
 from tffs_s3.replies import key_decoder, version_of
 
 MAX_FOLDERS_IN_PAGE = 40  # with more, a request for each would bring too few keys
+MIN_KEYS_TO_SPLIT = 100  # fewer say too little about the rest
 _COUNTERS = ("0123456789", "abcdef")  # neighbours in byte order, with no key between them
 _LAST = "\U0010ffff"
 
@@ -44,6 +45,8 @@ class Query(NamedTuple):
     delimited: bool
     after: str = ""
     token: str | None = None
+    done: str | None = None
+    """A prefix that another query covers. No `after` can sort behind all of its keys."""
 
 
 class Page(NamedTuple):
@@ -126,12 +129,14 @@ class Listing:
 
     def _page(self, query: Query) -> Page:
         files, folders, token = self._fetch(query)
-        has_keys, after, cut = bool(files or folders), query.after, len(self._base)
-        folders = [folder for folder in folders if folder > after]
+        has_keys, after, done = bool(files or folders), query.after, query.done or ()
+        files = [file for file in files if file[0] > after and not file[0].startswith(done)]
+        folders = [name for name in folders if name > after and not name.startswith(done)]
+        cut = len(self._base)
         entries = [
             Entry(key[cut:-1], DIRECTORY) if key[-1] == "/" else ObjectEntry(key[cut:], fields)
             for key, fields in files
-            if key > after and len(key) > cut
+            if len(key) > cut
         ]
         more = [Query(folder, False) for folder in folders] if self._recursive else []
         if not self._recursive:
@@ -139,14 +144,9 @@ class Listing:
         if token:
             keys = [key for key, _ in files]
             # Only a store that lists in order can be asked to start after a key.
-            in_order = (
-                keys == sorted(keys)
-                and len(keys) + len(folders) >= 100
-                and min(keys + folders) > after
-            )
-            more += (in_order and _split(query, sorted(keys + folders))) or [
-                query._replace(token=token)
-            ]
+            can_split = keys == sorted(keys) and len(keys) + len(folders) >= MIN_KEYS_TO_SPLIT
+            parts = _split(query, sorted(keys + folders)) if can_split else []
+            more += parts or [query._replace(token=token)]
         return Page(entries, more, has_keys)
 
 
@@ -165,7 +165,13 @@ def _split(query: Query, keys: list[str]) -> list[Query]:
                 return [
                     Query(stem + last[at], query.delimited, last),
                     *(Query(stem + step, query.delimited) for step in later),
-                    Query(prefix, query.delimited, stem + counter[-1] + _LAST),
+                    Query(
+                        prefix,
+                        query.delimited,
+                        stem + counter[-1] + _LAST,
+                        None,
+                        stem + counter[-1],
+                    ),
                 ]
     folders = {key[: key.find("/", len(prefix)) + 1] for key in keys}
     if not query.delimited and slash >= 0 and len(folders) <= MAX_FOLDERS_IN_PAGE:

@@ -32,7 +32,7 @@ class Pool:
         self._relay = Lane(self._executor)
 
     def start(self, task: Task[Any]) -> None:
-        if self._executor._spare > 0:
+        if self._executor.has_idle_thread:
             self._executor.start(task)
         else:
             self._relay.start(Task(partial(self._executor.start, task)))

@@ -7,7 +7,7 @@ from functools import partial
 from tffs.cache.blocks import Block, BlockCache, Data
 from tffs.cache.fetching import Fetcher
 from tffs.cache.parquet import ColumnMap
-from tffs.cache.readahead import GAP, GRAIN, MIN_CHUNK, ReadAhead, Span, aligned, merged
+from tffs.cache.readahead import GAP, GRAIN, MAX_CHUNK, MIN_CHUNK, ReadAhead, Span, aligned, merged
 from tffs.cache.source import Source
 from tffs.cache.verifying import WholeFileCheck
 from tffs.errors import IntegrityError, damaged
@@ -92,7 +92,8 @@ class BlockReader:
         if (head.stop if head else 0) == self.stat.size:
             return False
         self._check.prepare()
-        self.prefetch([(0, min(self.stat.size, self._fetcher.room()))])
+        # The caller has other files under way too, so a few large requests will do.
+        self._fetcher.request(0, self._fetcher.room(), MAX_CHUNK // 2)
         return True
 
     def close(self) -> None:

@@ -11,7 +11,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from tffs.runtime.process import CLEANUP_PATIENCE_S, start_thread, watch_forks
-from tffs.runtime.tasks import POLL_S, Task, cancel_all, check_cancelled
+from tffs.runtime.tasks import POLL_S, Task, cancel_all, check_cancelled, current_task
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -36,6 +36,10 @@ class Executor:
     def width(self) -> int:
         """How many tasks one call keeps in flight. The other threads serve their subtasks."""
         return max(self.max_workers * 2 // 3, 1)
+
+    @property
+    def has_idle_thread(self) -> bool:
+        return self._spare > 0
 
     def start(self, task: Task[Any]) -> bool:
         """Queues a task, and says whether a thread is free to begin it at once."""
@@ -102,7 +106,7 @@ class Executor:
                 while flying and load + weight > 1.000001:
                     yield collect()
                 task = Task(partial(job, item), None if ordered else finished.put)
-                flying[task] = weight
+                task.parent, flying[task] = current_task(), weight
                 load += weight
                 if not asked or not self.start(task):
                     task.run()

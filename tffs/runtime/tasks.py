@@ -39,7 +39,7 @@ class Task(Generic[T]):
         self.cancelled = self.done = False
         self.error: BaseException | None = None
         self.interrupt: Callable[[], object] | None = None
-        self.parent: Task[Any] | None = None
+        self.parent: Task[Any] | None = None  # cancelling that one cancels this one
 
     def run(self) -> None:
         """Does the work here, unless another thread has claimed it."""
@@ -47,7 +47,8 @@ class Task(Generic[T]):
             job = self._jobs.pop()
         except IndexError:
             return
-        self.parent = _running.task
+        outer = _running.task
+        self.parent = self.parent or outer
         try:
             _running.task = self
             check_cancelled()
@@ -58,7 +59,7 @@ class Task(Generic[T]):
             self.error = Cancelled()
             raise
         finally:
-            _running.task, self.parent = self.parent, None
+            _running.task, self.parent = outer, None
             on_done, self._on_done = self._on_done, None
             self.done = True
             try:
@@ -88,6 +89,10 @@ class Task(Generic[T]):
         if interrupt := self.interrupt:
             interrupt()
         self.run()
+
+
+def current_task() -> Task[Any] | None:
+    return _running.task
 
 
 def check_cancelled() -> None:
