@@ -3,6 +3,7 @@
 import base64
 import logging
 import re
+import socket
 import traceback
 
 import pytest
@@ -39,7 +40,9 @@ def test_a_wrong_secret(minio, call):
 
 @each_call
 def test_an_unreachable_endpoint_fails_soon(call):
-    with tffs.Client(endpoint_url=f"http://127.0.0.1:{servers.free_port()}") as client:
+    with socket.socket() as deaf, tffs.Client() as client:
+        deaf.bind(("127.0.0.1", 0))
+        client.configure(endpoint_url=f"http://127.0.0.1:{deaf.getsockname()[1]}")
         with pytest.raises(ConnectionError, match="check the endpoint") as caught:
             call(client, "s3://acme/a")
         assert client.metrics().requests == 3
