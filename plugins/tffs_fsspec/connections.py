@@ -84,8 +84,9 @@ class Pool:
             raise TypeError(f"{self._scrub(error)}; check the URL and storage_options") from None
         except Exception as error:
             denied = isinstance(error, PermissionError) or _is_denial(error)
-            message = f"Cannot connect ({self._scrub(error)}); check the URL and storage_options"
-            failure = os_error(errno.EACCES if denied else errno.ECONNREFUSED, shown, message)
+            message = f"Cannot reach it ({self._scrub(error)}); check the URL and storage_options"
+            code = errno.ECONNREFUSED if self._has_server else errno.EIO
+            failure = os_error(errno.EACCES if denied else code, shown, message)
             cause = error if self._scrub(error) == str(error) else None
             raise transient(failure, attempts=1 if denied else 2) from cause
         # Not as an argument, since some classes hand all of theirs on to their own library.

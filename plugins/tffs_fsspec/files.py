@@ -56,7 +56,11 @@ def publish_by_rename(fs: Any, name: str, spool: Spool) -> None:
     """For servers, which write in place."""
     staging = staging_beside(name)
     try:
-        _send(fs.open(staging, "wb"), spool)
+        file = fs.open(staging, "wb")
+        if hasattr(file, "chmod") and hasattr(fs, "ftp"):  # SFTP: a private file stays private
+            with suppress(FileNotFoundError):
+                file.chmod(fs.ftp.stat(name).st_mode & 0o777)
+        _send(file, spool)
         _confirm(fs, staging, spool)
         move(fs, staging, name)
     except BaseException:

@@ -30,6 +30,10 @@ class Handle(paramiko.SFTPHandle):
     def stat(self):
         return SFTPAttributes.from_stat(os.fstat(self.readfile.fileno()))
 
+    @answering
+    def chattr(self, attributes):
+        os.fchmod(self.readfile.fileno(), attributes.st_mode)
+
     def write(self, offset, data):
         if "/full/" in self.path and offset > FULL_AFTER:
             return paramiko.SFTP_FAILURE

@@ -150,6 +150,12 @@ def test_an_exception_publishes_nothing(server, folder, client):
     assert [(path.name, path.read_text()) for path in folder.iterdir()] == [("f", "old")]
 
 
+def test_a_private_file_stays_private(sftp, folder, client):
+    (folder / "f").touch(0o600)
+    client.write_text(sftp + "/f", "new")
+    assert ((folder / "f").stat().st_mode & 0o777, (folder / "f").read_text()) == (0o600, "new")
+
+
 def test_a_full_disk_leaves_the_old_file(sftp, folder, client):
     client.write_text(sftp + "/full/f", "old")
     with pytest.raises(OSError, match="SFTPFileSystem failed"):

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tffs.testing.catalog import check, expect, raises, same
+from tffs.testing.catalog import Failure, check, describe, expect, raises, same
 from tffs.testing.subject import Subject
 from tffs.vtable.table import Vtable
 
@@ -13,7 +13,11 @@ from tffs.vtable.table import Vtable
 def _second_instance(fs: Subject) -> Iterator[Vtable]:
     plugin = fs.table.plugin
     table = Vtable(type(plugin)(plugin.options, plugin.host))
-    table.init()
+    try:
+        table.init()
+    except Exception as error:
+        fault = f"init of a second instance, as another client makes, raised {describe(error)}"
+        raise Failure(fault) from error
     try:
         yield table
     finally:
