@@ -1,6 +1,7 @@
 """Ranged GETs that resume where they broke off, and that notice an ignored `Range`."""
 
 import errno
+import io
 import re
 from collections.abc import Callable
 from email.utils import parsedate_to_datetime
@@ -15,7 +16,7 @@ _CONTENT_RANGE = re.compile(r"bytes (\d+)--?\d+/(\d+)")
 class RangeReceiver:
     """Collects `size` bytes from `offset`, over as many replies as it takes.
 
-    They go into `buffer`, or without one into `pieces`. `check` sees each successful reply
+    They go into `buffer`, or without one to `collected`. `check` sees each successful reply
     before its body, and raises if it is of another version.
     """
 
@@ -29,7 +30,7 @@ class RangeReceiver:
     ) -> None:
         self._path, self._offset, self.size = path, offset, size
         self._buffer, self._check = buffer, check
-        self.pieces: list[bytes] = []
+        self._own = io.BytesIO()
         self.filled = self._skip = 0
         self.response: Response | None = None
 
@@ -48,8 +49,16 @@ class RangeReceiver:
             raise transient(
                 os_error(errno.EIO, self._path, "The server sent the wrong range; try again")
             )
+        if self._buffer is None and not self.filled:
+            # Sized at once, so that the bytes are neither moved as it grows nor copied out.
+            expected = min(self.size, (total_size(response) or 0) - self._offset)
+            self._own = io.BytesIO(bytes(max(expected, 0)))
         self.response = response
         return self._take
+
+    def collected(self) -> bytes:
+        self._own.truncate()
+        return self._own.getvalue()
 
     def _take(self, chunk: bytes) -> bool:
         start = self.filled
@@ -59,7 +68,7 @@ class RangeReceiver:
         if too_much := stop > self.size:
             chunk, stop = chunk[: self.size - start], self.size
         if self._buffer is None:
-            self.pieces.append(chunk)
+            self._own.write(chunk)
         else:
             self._buffer[start:stop] = chunk
         self.filled = stop

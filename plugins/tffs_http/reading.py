@@ -32,7 +32,7 @@ def open_resource(resource: Resource, offset: int, size: int) -> tuple[RandomAcc
         # After a break, a head is of use as far as it got. A download must start again.
         ranged.progress(partial(resource.get, {"range": ranged.header}, receive))
         if response := ranged.response:
-            head, stat = b"".join(ranged.pieces), stat_of(response, total_size(response) or 0)
+            head, stat = ranged.collected(), stat_of(response, total_size(response) or 0)
             if pin := _validator(response):
                 return RangedFile(resource, stat, *pin), head
             if len(head) == stat.size:

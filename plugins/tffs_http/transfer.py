@@ -12,7 +12,7 @@ from tffs.plugin import os_error, transient
 from tffs_http.messages import Request, Response
 
 RECEIVE_BUFFER = 512 << 10  # shared by all transfers of a thread
-SEND_BUFFER = 512 << 10
+SEND_BUFFER = 256 << 10
 SOCKET_BUFFER = 64 << 10  # about what a new socket takes at once
 MAX_KEPT_BODY = 64 << 20  # a reply that no receiver takes is XML or an error page
 UNREACHABLE_ATTEMPTS = 3  # a mistyped endpoint should fail in a second, not in twenty
@@ -68,7 +68,7 @@ class Transfer:
             code = pycurl.E_PARTIAL_FILE
             raise self._as_error(code, "the headers were cut short", path, known_to_work)
         response = self._response or self._begin()
-        response.body = b"".join(self._kept)
+        response.body, self._take = b"".join(self._kept), None  # `_keep` would make a cycle
         return response
 
     def _set_options(self, set_option: Callable[[int, object], None]) -> None:

@@ -47,6 +47,7 @@ class Api:
     def __init__(self, options: S3Options, host: Host) -> None:
         self.options, self.host = options, host
         self.transport = Transport(host)
+        self.last_opened_size = 0
         self.after_fork()
         watch_forks(self)
 

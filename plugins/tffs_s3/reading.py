@@ -14,6 +14,7 @@ from tffs_s3.api import Api, Call
 from tffs_s3.replies import is_not_understood, refusal_of, stat_of, version_of
 
 T = TypeVar("T")
+SLOW_TO_HASH = 256 << 10
 _WITH_CHECKSUM = {"x-amz-checksum-mode": "ENABLED"}
 
 
@@ -107,7 +108,11 @@ def open_object(
 
     def attempt(extra: dict[str, str]) -> tuple[Stat, bytes]:
         receiver = RangeReceiver(path, offset, size)
-        headers = {**api.options.customer_key, **unless_held, **extra, "range": receiver.header}
+        headers = {**api.options.customer_key, **unless_held, **extra}
+        # Some stores give no checksum with a range, and an MD5 of megabytes is slow. So after
+        # an object of that size, the next is asked for whole, and cut off if it is larger.
+        if offset or not SLOW_TO_HASH < api.last_opened_size <= size:
+            headers["range"] = receiver.header
         call = Call("GET", path, None, headers, receiver=receiver, also_fine=(304, 416))
         replies: list[Response] = []
         receiver.progress(lambda: replies.append(api.attempt(call)))
@@ -119,12 +124,13 @@ def open_object(
             return stat_object(api, path), b""
         if "etag" not in response.headers:
             raise _no_bytes(path)
-        stat, data = stat_of(response, total), b"".join(receiver.pieces)
+        stat, data = stat_of(response, total), receiver.collected()
         if data and len(data) == total:
             _verify(api, path, stat, response, data)
         return stat, data
 
     stat, data = api.host.retry(lambda: _asking_for_checksum(api, path, attempt))
+    api.last_opened_size = stat.size
     return S3File(api, path, stat), data
 
 
