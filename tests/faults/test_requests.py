@@ -8,6 +8,7 @@ import tffs
 from tests.support.changes import CASES, Scene
 from tests.support.faults import FaultServer, drop_reply, internal_error
 from tests.support.trees import staging_files
+from tests.support.uploads import live_uploads
 
 MIB = 1 << 20
 # The fault, how many attempts the client has, and which requests can meet it.
@@ -74,5 +75,5 @@ def test_each_request_of_a_write_in_parts_fails_in_turn(client, minio, mode):
             allowed, errors = [old, new], errors + 1
         is_whole = (minio.get("big") if minio.keys() else None) in allowed
         assert is_whole
-        assert client.list_uploads(url) == []
+        assert live_uploads(url) == []
     assert errors >= 4

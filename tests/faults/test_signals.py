@@ -10,6 +10,7 @@ from tests.support.changes import CASES, Scene
 from tests.support.faults import FaultServer
 from tests.support.processes import command
 from tests.support.trees import build, snapshot, staging_files
+from tests.support.uploads import live_uploads
 
 signals = pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 
@@ -50,7 +51,7 @@ with tffs.open(url, "wb") as file:
 
 
 @signals
-def test_while_a_part_hangs(client, minio, number):
+def test_while_a_part_hangs(minio, number):
     code = "tffs.write_bytes(url, bytes(11 << 20), part_size='5MiB', endpoint_url=sys.argv[2])"
     minio.put("f", b"old")
     with FaultServer(minio.endpoint) as server:
@@ -59,9 +60,9 @@ def test_while_a_part_hangs(client, minio, number):
             hold.wait()
             stop(child, number)
     assert minio.get("f") == b"old"
-    litter = client.list_uploads(f"{minio.url}/f")
+    litter = live_uploads(f"{minio.url}/f")
     for upload in litter:
-        client.abort_upload(upload)
+        minio.admin.abort_multipart_upload(Bucket=minio.name, Key="f", UploadId=upload)
     assert len(litter) == (number != signal.SIGINT)
 
 

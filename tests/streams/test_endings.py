@@ -12,6 +12,7 @@ import pytest
 import tffs
 from tests.support.servers import wait_until
 from tests.support.trees import staging_files
+from tests.support.uploads import live_uploads
 from tffs.runtime import process
 from tffs_memory.store import STORE
 
@@ -26,7 +27,7 @@ def url(request, new_root, client):
     client.write_bytes(f"{root}/file", b"old")
     yield f"{root}/file"
     assert not staging_files(root)
-    assert request.param != "minio" or not client.list_uploads(f"{root}/file")
+    assert request.param != "minio" or not live_uploads(f"{root}/file")
 
 
 @pytest.fixture
@@ -84,9 +85,9 @@ def test_an_exception_after_two_parts_leaves_no_upload(client, minio):
     with pytest.raises(RuntimeError), writer:
         writer.write(os.urandom(11 << 20))
         wait_until(lambda: client.metrics().bytes_written >= 10 << 20)
-        assert len(client.list_uploads(writer.name)) == 1
+        assert len(live_uploads(writer.name)) == 1
         raise RuntimeError
-    assert (minio.keys(), client.list_uploads(writer.name)) == ([], [])
+    assert (minio.keys(), live_uploads(writer.name)) == ([], [])
 
 
 def test_an_aborted_write_makes_no_parents(client, url):

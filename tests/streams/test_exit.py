@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.processes import run_script
 from tests.support.trees import staging_files, stored
+from tests.support.uploads import live_uploads
 
 OPEN_WRITERS = """
     import gzip, io, zipfile
@@ -30,11 +31,11 @@ OPEN_WRITERS = """
 
 
 @pytest.fixture(params=["local", "minio"])
-def root(request, new_root, client):
+def root(request, new_root):
     url = new_root(request.param)
     yield url
     assert not staging_files(url)
-    assert request.param == "local" or not client.list_uploads(f"{url}/big")
+    assert request.param == "local" or not live_uploads(f"{url}/big")
 
 
 @pytest.mark.parametrize("ending", ["", "sys.exit()"])
