@@ -7,7 +7,7 @@ import pytest
 import tffs
 from tests.support.changes import CASES, Scene
 from tests.support.faults import FaultServer, drop_reply, internal_error
-from tests.support.trees import staging_files
+from tests.support.trees import staging_files, stored
 from tests.support.uploads import live_uploads
 
 MIB = 1 << 20
@@ -59,21 +59,20 @@ def test_each_request_fails_in_turn(client, minio, tmp_path, name, source, targe
 
 @pytest.mark.parametrize("mode", ["w", "x", "a"])
 def test_each_request_of_a_write_in_parts_fails_in_turn(client, minio, mode):
-    url, data, errors = f"{minio.url}/big", bytes(5 * MIB + 1), 0
+    data, errors = bytes(5 * MIB + 1), 0
     old = None if mode == "x" else b"old"
     new = old + data if mode == "a" else data
-    for faulty, attempts in each_failure(minio):
+    for number, (faulty, attempts) in enumerate(each_failure(minio)):
+        url = f"{minio.url}/{number}.bin"
         if old:
-            minio.put("big", old)
-        else:
-            minio.admin.delete_object(Bucket=minio.name, Key="big")
+            client.write_bytes(url, old)
         try:
             faulty.write_bytes(url, data, mode=mode)
             allowed = [new]
         except OSError as error:
             assert (attempts, error.filename) == (1, url)
             allowed, errors = [old, new], errors + 1
-        is_whole = (minio.get("big") if minio.keys() else None) in allowed
+        is_whole = stored(url) in allowed
         assert is_whole
         assert live_uploads(url) == []
     assert errors >= 4
