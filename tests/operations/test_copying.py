@@ -110,3 +110,25 @@ def test_a_copy_makes_parents_and_never_a_bucket(client, tmp_path, minio):
     client.copy(tmp_path / "a", tmp_path / "new/parents/a")
     assert not client.exists(f"{minio.url}e")
     assert snapshot(client, tmp_path) == {"a": b"x", "new/parents/a": b"x"}
+
+
+@pytest.mark.parametrize("name", ["folder/f", "folder"])
+def test_a_move_onto_itself_under_another_host_name_changes_nothing(minio, name):
+    minio.put("folder/f", b"only copy")
+    url = f"{minio.url}/{name}"
+    with tffs.Client(endpoint_url=minio.endpoint.replace("127.0.0.1", "localhost")) as other:
+        tffs.rename(url, tffs.Path(url, client=other), overwrite=True)
+    assert (minio.keys(), minio.get("folder/f")) == (["folder/f"], b"only copy")
+
+
+def test_a_move_onto_an_identical_file_in_another_store_is_still_a_move(minio, tmp_path):
+    minio.put("f", b"same")
+    (tmp_path / "f").write_bytes(b"same")
+    tffs.rename(tmp_path / "f", f"{minio.url}/f", overwrite=True)
+    assert (minio.keys(), list(tmp_path.iterdir())) == (["f"], [])
+
+
+def test_a_broken_link_can_be_renamed(tmp_path):
+    (tmp_path / "link").symlink_to("nowhere")
+    tffs.rename(tmp_path / "link", tmp_path / "moved")
+    assert [(p.name, p.readlink().name) for p in tmp_path.iterdir()] == [("moved", "nowhere")]

@@ -18,6 +18,7 @@ from tffs.mounts.location import Location
 from tffs.operations import copying, files
 from tffs.operations.inventory import folders_above
 from tffs.operations.mirroring import LARGE_FILES_AT_ONCE
+from tffs.operations.moving import move
 from tffs.operations.reports import Meter
 from tffs.plugin import Entry, Stat, as_directory
 from tffs.vtable.matching import MAGIC
@@ -94,7 +95,7 @@ class Transfer:
     def _move_one(self, step: Step, _: Any) -> None:
         src, dst = self.origin.locate(step.source), self.destination.locate(step.target)
         if step.entry:
-            copying.move(src, dst, step.entry.stat(), True, Meter(None))
+            move(src, dst, step.entry.stat(), True, Meter(None))
         else:
             self.origin.client.rename(src.url, dst.url, overwrite=True, **self.origin.options)
 

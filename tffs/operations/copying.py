@@ -1,11 +1,11 @@
-"""Copies and moves one file, within a store or between two."""
+"""Copies one file, within a store or between two."""
 
 import errno
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 
 from tffs.cache.front import note_write
-from tffs.errors import IntegrityError, UnsupportedError, changed, os_error
+from tffs.errors import IntegrityError, changed, os_error
 from tffs.mounts.location import Location
 from tffs.operations import disk, files
 from tffs.operations.reports import Meter
@@ -112,23 +112,3 @@ def copy(src: Location, dst: Location, overwrite: bool, meter: Meter) -> None:
     if check_destination(src, dst, overwrite):
         meter.add(files_total=1, bytes_total=source.size)
         transfer(src, dst, source, overwrite, meter)
-
-
-def move(src: Location, dst: Location, source: Stat, overwrite: bool, meter: Meter) -> None:
-    if not check_destination(src, dst, overwrite):
-        return
-    meter.add(files_total=1, bytes_total=source.size)
-    with files.changing(src):
-        if src.mount.store is dst.mount.store and _renamed(src, dst, source, overwrite):
-            meter.add(files_done=1, bytes_done=source.size)
-        else:
-            copied = transfer(src, dst, source, overwrite, meter, moving=True)
-            src.table.delete_unchanged(src.path, copied)
-
-
-def _renamed(src: Location, dst: Location, source: Stat, overwrite: bool) -> bool:
-    """False if the store cannot do it, as between two disks."""
-    with suppress(UnsupportedError), files.changing(dst), between(src, dst):
-        dst.table.rename_file(src.path, dst.path, source, overwrite)
-        return True
-    return False

@@ -6,10 +6,13 @@ from contextlib import suppress
 from tffs.errors import UnsupportedError, changed, os_error, unsupported
 from tffs.mounts.location import Location
 from tffs.operations import copying, files
+from tffs.operations.aliases import are_one_file
 from tffs.operations.comparing import same_content
 from tffs.operations.inventory import Inventory
 from tffs.operations.mirroring import Mirror, are_distinct
+from tffs.operations.moving import move
 from tffs.operations.reports import Meter, Report
+from tffs.plugin import Stat
 from tffs.vtable.deleting import Doomed, delete_below, delete_folders
 from tffs.vtable.writing import same_version
 
@@ -30,12 +33,14 @@ def rmtree(at: Location, meter: Meter) -> Report:
 
 def rename(src: Location, dst: Location, overwrite: bool, meter: Meter) -> None:
     with src:
-        source = src.table.stat(src.path)
+        # A link to nothing has no stat, and is renamed like any other name.
+        is_broken = src.table.is_link(src.path) and not src.table.path_exists(src.path)
+        source = Stat(0) if is_broken else src.table.stat(src.path)
         src.table.require("delete_file", src.path)
     if source.is_dir:
         _rename_directory(src, dst, overwrite, meter)
     else:
-        copying.move(src, dst, source, overwrite, meter)
+        move(src, dst, source, overwrite, meter)
 
 
 def _rename_directory(src: Location, dst: Location, overwrite: bool, meter: Meter) -> None:
@@ -44,7 +49,7 @@ def _rename_directory(src: Location, dst: Location, overwrite: bool, meter: Mete
         raise dst.blame(os_error(errno.ENOTDIR if overwrite else errno.EEXIST, dst.path))
     if existing and not overwrite and not (distinct and _half_moved(src, dst)):
         raise dst.blame(os_error(errno.EEXIST, dst.path))
-    if not distinct:
+    if not distinct or (existing and _share_a_file(src, dst)):
         return
     with files.changing(src, tree=True):
         if not existing and src.mount.store is dst.mount.store:
@@ -56,6 +61,13 @@ def _rename_directory(src: Location, dst: Location, overwrite: bool, meter: Mete
         mirror = Mirror(src, dst, meter, replace=overwrite, compare=not overwrite, moving=True)
         with mirror.run().finishing(), src:
             _delete_moved(src, mirror.source, mirror.report)
+
+
+def _share_a_file(src: Location, dst: Location) -> bool:
+    with src:
+        entries = src.table.scan_tree(src.path)
+        first = next((e.name for e in entries if not (e.is_dir or e.is_link)), None)
+    return first is not None and are_one_file(src.child(first), dst.child(first))
 
 
 def _half_moved(src: Location, dst: Location) -> bool:

@@ -4,7 +4,8 @@ import errno
 
 from tffs.errors import os_error
 from tffs.mounts.location import Location
-from tffs.operations import copying, trees
+from tffs.operations import trees
+from tffs.operations.moving import move
 from tffs.operations.reports import Meter
 
 
@@ -13,7 +14,7 @@ def replace(src: Location, dst: Location) -> None:
     with src:
         source = src.table.stat(src.path)
     if not source.is_dir:
-        return copying.move(src, dst, source, True, Meter(None))
+        return move(src, dst, source, True, Meter(None))
     with dst:
         taken = dst.table.is_directory(dst.path) and src.identity() != dst.identity()
         if taken and list(dst.table.get_children(dst.path)):
