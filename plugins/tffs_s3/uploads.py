@@ -8,7 +8,7 @@ from datetime import datetime
 from tffs.plugin import Upload, os_error
 from tffs_s3 import paths
 from tffs_s3.api import Api, Call
-from tffs_s3.replies import key_decoder
+from tffs_s3.replies import key_decoder, refusal_of
 
 
 def abort_upload(api: Api, path: str, upload_id: str) -> None:
@@ -49,12 +49,17 @@ def abort_strays(api: Api, path: str, own_id: str | None, count: int, within_s: 
         for own in [one for one in found if one.id == own_id]:
             earliest = own.started_ns - (within_s + 1) * 10**9  # the times are whole seconds
             found = [one for one in found if earliest <= one.started_ns <= own.started_ns]
-        strays = [one for one in found if one.id != own_id and not _has_parts(api, one)]
+        strays = [one for one in found if one.id != own_id and _is_empty(api, one)]
         for stray in strays if len(strays) <= count else ():
             abort_upload(api, path, stray.id)
 
 
-def _has_parts(api: Api, upload: Upload) -> bool:
+def _is_empty(api: Api, upload: Upload) -> bool:
     query = {"uploadId": upload.id, "max-parts": "1"}
     call = Call("GET", upload.path, query, api.options.customer_key, root="ListParts")
-    return api.fetch_xml(call).find("Part") is not None
+    try:
+        return api.fetch_xml(call).find("Part") is None
+    except OSError as error:
+        if refusal_of(error).code != "NoSuchUpload":
+            raise
+        return False  # it has ended since it was listed

@@ -1,5 +1,6 @@
 """A write appears whole or not at all, however its writer ends."""
 
+import contextlib
 import gc
 import io
 import json
@@ -182,3 +183,11 @@ def test_a_writer_collected_on_the_only_worker_is_closed(minio):
         assert executor.submit(lambda: gc.collect(0)).wait(60)
         wait_until(minio.keys)
     assert minio.get("big") == bytes(6 << 20)
+
+
+@pytest.mark.parametrize(("mode", "wrong"), [("w", b"bytes"), ("wb", "text")])
+def test_a_dropped_writer_whose_write_had_the_wrong_type_leaves_the_old_file(root, mode, wrong):
+    tffs.write_text(f"{root}/f", "old")
+    with contextlib.suppress(TypeError):
+        tffs.open(f"{root}/f", mode).write(wrong)
+    assert tffs.read_text(f"{root}/f") == "old"

@@ -27,6 +27,7 @@ class Sink(io.RawIOBase):
         self.name = at.shown
         self.version: str | None = None
         self.failure: BaseException | None = None
+        self.refused_a_write = False
         self.ended = False  # published, aborted, or left to the parent of a fork
         self.held_open = False  # `close` does nothing for now
         self.entered_on: int | None = None  # the thread whose `with` block it is in

@@ -23,6 +23,8 @@ class Writer(Protocol):
 
     def abort(self) -> None: ...
 
+    def tell(self) -> int: ...
+
 
 class _Record(NamedTuple):
     outermost: "weakref.ref[Writer]"
@@ -45,7 +47,9 @@ def end(sink: Sink, writer: Writer) -> None:
     """Closes a writer, unless a write has failed or the program is dying of an exception."""
     if record := _records.get(sink):
         uncaught = _last_uncaught()
-        if sink.failure or (uncaught is not None and uncaught is not record.last_uncaught):
+        # An empty file must not replace the old one because its one write had the wrong type.
+        failed = sink.failure or (sink.refused_a_write and sink.writer.atomic and not writer.tell())
+        if failed or (uncaught is not None and uncaught is not record.last_uncaught):
             writer.abort()
         else:
             writer.close()

@@ -36,6 +36,10 @@ class _Writer:
     def close(self) -> None:
         raise NotImplementedError
 
+    if TYPE_CHECKING:
+
+        def tell(self) -> int: ...
+
     def abort(self) -> None:
         """Discards all that was written, and closes. A file written in place keeps its bytes."""
         if self._sink.writer.atomic:
@@ -80,6 +84,7 @@ class BinaryWriter(_Writer, io.BufferedWriter):
         try:
             return io.BufferedWriter.write(self, data)
         except TypeError:  # numpy and click try a str to learn what kind of file they have
+            self._sink.refused_a_write = True
             raise
         except BaseException as error:
             self._sink.fail(error)
@@ -126,6 +131,7 @@ class TextWriter(_Writer, io.TextIOWrapper):
         try:
             return io.TextIOWrapper.write(self, text)
         except TypeError:
+            self._sink.refused_a_write = True
             raise
         except BaseException as error:
             self._sink.fail(error)

@@ -116,3 +116,11 @@ def test_a_refused_copy_names_the_end_that_changed(rig, rival, error):
     with pytest.raises(error) as caught:
         rig.client.copy(rig.url("a"), rig.url("b"))
     assert caught.value.filename == rig.url(rival)
+
+
+def test_an_upload_that_has_just_ended_does_not_save_a_stray(rig):
+    rig.bucket.admin.create_multipart_upload(Bucket=rig.bucket.name, Key="a")
+    rig.server.inject(faults.drop_reply, "CreateMultipartUpload")
+    rig.server.inject(faults.error(404, "NoSuchUpload"), "ListParts")
+    rig.client.write_bytes(rig.url("a"), BIG, part_size=PART)
+    assert len(rig.client.list_uploads(rig.url("a"))) == 1
