@@ -134,7 +134,9 @@ class Obstore(Contender):
         import obstore.store
 
         self.obstore = obstore
-        self.store = obstore.store.S3Store(BUCKET, endpoint=ENDPOINT, client_options={"allow_http": True})
+        self.store = obstore.store.S3Store(
+            BUCKET, endpoint=ENDPOINT, client_options={"allow_http": True}
+        )
 
     def open(self, key: str, mode: str) -> Any:
         if mode == "wb":
@@ -221,11 +223,15 @@ class Pyarrow(Contender):
         scheme, _, address = ENDPOINT.partition("://")
         bundle = os.environ.get("AWS_CA_BUNDLE")
         self.selector = fs.FileSelector
-        self.fs = fs.S3FileSystem(scheme=scheme, endpoint_override=address, region="us-east-1", tls_ca_file_path=bundle)
+        self.fs = fs.S3FileSystem(
+            scheme=scheme, endpoint_override=address, region="us-east-1", tls_ca_file_path=bundle
+        )
 
     def open(self, key: str, mode: str) -> Any:
         opener = self.fs.open_output_stream if mode == "wb" else self.fs.open_input_stream
-        return opener(f"{BUCKET}/{key}", compression=None, buffer_size=None if mode == "wb" else 8 << 20)
+        return opener(
+            f"{BUCKET}/{key}", compression=None, buffer_size=None if mode == "wb" else 8 << 20
+        )
 
     def open_to_seek(self, key: str) -> Any:
         return self.fs.open_input_file(f"{BUCKET}/{key}")

@@ -29,11 +29,15 @@ def race(stage: Stage, workload: Workload, peers: list[str]) -> Outcome:
     results: dict[str, Result | str] = {}
     for name, make in {"tffs": Tffs, **{name: PEERS[name] for name in peers}}.items():
         result = results[name] = measure(make, workload.run, stage.link)
-        shown = f"{result.seconds:.3f} s, {result.traffic}" if isinstance(result, Result) else result
+        shown = (
+            f"{result.seconds:.3f} s, {result.traffic}" if isinstance(result, Result) else result
+        )
         print(f"{workload.name:9}{name:11}{shown}", file=sys.stderr)
         if isinstance(result, Result):
             if workload.written:
-                assert digest([stage.direct.read_bytes(f"{URL}/{workload.written}")]) == result.answer
+                assert (
+                    digest([stage.direct.read_bytes(f"{URL}/{workload.written}")]) == result.answer
+                )
                 stage.direct.remove(f"{URL}/{workload.written}")
             assert result.answer == results["tffs"].answer, f"{name} and tffs disagree"
     ours = results.pop("tffs")
@@ -79,7 +83,9 @@ def draw(outcomes: list[Outcome], path: str) -> None:
     figure = Figure(figsize=(8, 0.36 * len(outcomes) + 1.2), layout="constrained")
     axes = figure.subplots()
     ratios = [one.ratio for one in outcomes]
-    bars = axes.barh([one.workload.title for one in outcomes], [r - 1 for r in ratios], left=1, color="#2a6f97")
+    bars = axes.barh(
+        [one.workload.title for one in outcomes], [r - 1 for r in ratios], left=1, color="#2a6f97"
+    )
     axes.bar_label(bars, [f"{one.ratio:.2f}x {one.fastest}" for one in outcomes], padding=4)
     axes.set_xscale("log", base=2)
     axes.set_xticks([1, 2, 4, 8, 16], ["1x", "2x", "4x", "8x", "16x"])

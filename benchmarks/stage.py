@@ -10,6 +10,7 @@ from pathlib import Path
 import tffs
 from benchmarks.link import Link, slow_link
 from tests.support import servers
+from tests.support.certificates import write_certificate
 
 BUCKET = "bench"
 URL = f"s3://{BUCKET}"
@@ -31,10 +32,10 @@ class Stage:
 @contextmanager
 def set_up(delay_s: float, tls: bool, scale: float) -> Iterator[Stage]:
     in_ram = "/dev/shm" if os.path.isdir("/dev/shm") else None
-    for name in [name for name in os.environ if name.startswith(("AWS_", "TFFS_"))]:
+    for name in [name for name in os.environ if name.startswith(("AWS_", "TFFS_", "PYTHON"))]:
         del os.environ[name]
     with tempfile.TemporaryDirectory(dir=in_ram) as folder:
-        bundle = _certificate(Path(folder)) if tls else None
+        bundle = write_certificate(Path(folder) / "certs") if tls else None
         with (
             servers.minio_server(folder, bundle) as endpoint,
             slow_link(endpoint, delay_s) as link,

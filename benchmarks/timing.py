@@ -11,7 +11,10 @@ from benchmarks.link import Link, Traffic
 
 RUNS = 5
 ENOUGH_S = 2.5  # no further run begins after this much has been timed
-TIME_LIMIT_S = 20.0
+TIME_LIMIT_S = 15.0
+
+Maker = Callable[[], Any]
+Job = Callable[[Any], object]
 
 
 class Result(NamedTuple):
@@ -25,33 +28,43 @@ class Result(NamedTuple):
 def peak_mb() -> int:
     # `getrusage` would include the parent's peak from before `exec`.
     with open("/proc/self/status") as status:
-        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 // 10**6
+        return (
+            next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+            * 1024
+            // 10**6
+        )
 
 
-def _run(make: Callable[[], Any], job: Callable[[Any], object], link: Link, reply: Connection) -> None:
+def _run(make: Maker, job: Job, link: Link, runs: int, reply: Connection) -> None:
     try:
         contender = make()
         times: list[float] = []
-        while len(times) < RUNS and (sum(times) < ENOUGH_S or (len(times) < 3 and times[-1] < ENOUGH_S)):
+        while _wants_more(times, runs):
             contender.forget()
             contender.read("warm")  # imports, credentials and a first connection are not the race
             before, start = link.traffic(), time.perf_counter()
             answer = job(contender)
             times.append(time.perf_counter() - start)
-        reply.send(Result(statistics.median(times), answer, link.traffic().since(before), peak_mb()))
+        traffic = link.traffic().since(before)
+        reply.send(Result(statistics.median_low(times), answer, traffic, peak_mb()))
     except NotImplementedError:
         reply.send("no such call")
     except Exception as error:
-        reply.send(f"failed: {error!r:.60}")
+        reply.send(f"failed: {error!r:.200}")
+
+
+def _wants_more(times: list[float], runs: int) -> bool:
+    is_quick = sum(times) < ENOUGH_S or (len(times) < 3 and times[-1] < ENOUGH_S)
+    return is_quick and len(times) < runs
 
 
 def measure(
-    make: Callable[[], Any], job: Callable[[Any], object], link: Link, limit_s: float = TIME_LIMIT_S
+    make: Maker, job: Job, link: Link, limit_s: float = TIME_LIMIT_S, runs: int = RUNS
 ) -> Result | str:
     """The result, or the reason that there is none."""
     context = multiprocessing.get_context("spawn")
     answer, reply = context.Pipe(duplex=False)
-    process = context.Process(target=_run, args=(make, job, link, reply))
+    process = context.Process(target=_run, args=(make, job, link, runs, reply))
     process.start()
     try:
         return answer.recv() if answer.poll(limit_s) else f"over {limit_s:g} s"

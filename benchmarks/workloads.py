@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
-from awscrt.checksums import crc32
+from zlib_ng.zlib_ng import crc32
 
 from benchmarks.contenders import Contender
 from benchmarks.stage import URL, Stage
@@ -116,7 +116,9 @@ def write_tables(stage: Stage) -> None:
 
     with stage.direct.open(f"{URL}/rows.csv", "w") as file:
         rows = range(stage.scaled(2_000_000))
-        file.writelines(f"{n},{n * 7919 % 100003},user{n % 977},{n / 7:.5f},2024-01-01\n" for n in rows)
+        file.writelines(
+            f"{n},{n * 7919 % 100003},user{n % 977},{n / 7:.5f},2024-01-01\n" for n in rows
+        )
     source = numpy.random.default_rng(1)
     table = pyarrow.table({f"c{n}": source.random(stage.scaled(1_000_000)) for n in range(24)})
     with stage.direct.open(f"{URL}/wide.parquet", "wb") as file:
@@ -132,19 +134,44 @@ def headline(stage: Stage) -> list[Workload]:
     write_files(stage, tree, 100)
     source = random.Random(2)
     places = [source.randrange(mebibytes * MIB - 4 * KIB) for _ in range(reads // 2)]
-    skewed = places + source.choices(places, [1 / rank for rank in range(1, len(places) + 1)], k=reads // 2)
+    skewed = places + source.choices(
+        places, [1 / rank for rank in range(1, len(places) + 1)], k=reads // 2
+    )
     source.shuffle(skewed)
     few = small[: stage.scaled(100)]
     return [
-        Workload("stream", f"Stream {mebibytes} MiB in 1 MiB reads", partial(stream, "large", MIB), 1.5),
-        Workload("write", f"Write {mebibytes} MiB in 1 MiB writes", partial(write, mebibytes), 0.95, "written"),
+        Workload(
+            "stream", f"Stream {mebibytes} MiB in 1 MiB reads", partial(stream, "large", MIB), 1.5
+        ),
+        Workload(
+            "write",
+            f"Write {mebibytes} MiB in 1 MiB writes",
+            partial(write, mebibytes),
+            0.95,
+            "written",
+        ),
         Workload("lines", f"Lines of a {stage.scaled(2_000_000):,}-row CSV", lines, 1.5),
         Workload("small", f"{len(few)} small files, one by one", partial(read_each, few), 0.95),
         Workload("many", f"{len(small):,} files of 16 KiB at once", partial(read_many, small), 1.0),
-        Workload("find", f"Find {len(tree):,} keys in {folders} folders", partial(names, "find", "tree"), 1.5),
-        Workload("glob", "A glob that selects 500 of them", partial(names, "glob", "tree/d01[0-4]/*.bin"), 8),
+        Workload(
+            "find",
+            f"Find {len(tree):,} keys in {folders} folders",
+            partial(names, "find", "tree"),
+            1.5,
+        ),
+        Workload(
+            "glob",
+            "A glob that selects 5 of those folders",
+            partial(names, "glob", "tree/d*[2-6]7/*.bin"),
+            8,
+        ),
         Workload("parquet", "3 of 24 Parquet columns, by a file object", columns, 2),
-        Workload("random", f"{reads} skewed 4 KiB reads at {len(places)} places", partial(seeks, skewed, 4 * KIB), 2),
+        Workload(
+            "random",
+            f"{reads} skewed 4 KiB reads at {len(places)} places",
+            partial(seeks, skewed, 4 * KIB),
+            2,
+        ),
     ]
 
 
@@ -156,9 +183,14 @@ def varied(stage: Stage) -> list[Workload]:
     shards = write_files(stage, [f"shard/{n}" for n in range(12)], stage.scaled(25 * MIB))
     write_files(stage, ["bytes"], 2 * MIB)
     source = random.Random(3)
-    write_files(stage, [f"flat/{source.randbytes(8).hex()}" for _ in range(stage.scaled(8000))], 100)
+    write_files(
+        stage, [f"flat/{source.randbytes(8).hex()}" for _ in range(stage.scaled(8000))], 100
+    )
     words = ["alpha", "beta", "gamma", "omega"]
-    deep = ["/".join(["deep", *source.choices(words, k=5), f"{n}.txt"]) for n in range(stage.scaled(5000))]
+    deep = [
+        "/".join(["deep", *source.choices(words, k=5), f"{n}.txt"])
+        for n in range(stage.scaled(5000))
+    ]
     write_files(stage, deep, 100)
     backward = list(range(mebibytes * MIB // 10, -1, -64 * KIB))
     strided = list(range(0, mebibytes * MIB, 700_001))
@@ -170,10 +202,27 @@ def varied(stage: Stage) -> list[Workload]:
         Workload("tiny", f"{len(tiny):,} files of 100 B at once", partial(read_many, tiny)),
         Workload("medium", f"{len(medium)} files of 3 MiB at once", partial(read_many, medium)),
         Workload("each", "20 files of 3 MiB, one by one", partial(read_each, medium[:20])),
-        Workload("headers", f"The first 4 KiB of {len(shards)} large files", partial(headers, shards)),
-        Workload("backward", f"{len(backward)} reads of 64 KiB, backward", partial(seeks, backward, 64 * KIB)),
-        Workload("strided", f"{len(strided)} reads of 4 KiB at a stride", partial(seeks, strided, 4 * KIB)),
-        Workload("flat", f"Find {stage.scaled(8000):,} keys in one folder", partial(names, "find", "flat")),
-        Workload("deep", f"Find {len(deep):,} keys, five folders deep", partial(names, "find", "deep")),
+        Workload(
+            "headers", f"The first 4 KiB of {len(shards)} large files", partial(headers, shards)
+        ),
+        Workload(
+            "backward",
+            f"{len(backward)} reads of 64 KiB, backward",
+            partial(seeks, backward, 64 * KIB),
+        ),
+        Workload(
+            "strided",
+            f"{len(strided)} reads of 4 KiB at a stride",
+            partial(seeks, strided, 4 * KIB),
+        ),
+        Workload(
+            "flat",
+            f"Find {stage.scaled(8000):,} keys in one folder",
+            partial(names, "find", "flat"),
+        ),
+        Workload(
+            "deep", f"Find {len(deep):,} keys, five folders deep", partial(names, "find", "deep")
+        ),
+        Workload("prefix", "A glob with a literal prefix", partial(names, "glob", "flat/7[0-3]*")),
         Workload("save", "Write 30 MiB", partial(write, 30), None, "written"),
     ]

@@ -1,17 +1,11 @@
 """A web server whose habits a test chooses."""
 
-import datetime
 import hashlib
-import ipaddress
 import re
 import ssl
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 LONG_AGO = "Mon, 01 Jan 2024 00:00:00 GMT"
 
@@ -31,7 +25,7 @@ class Web(ThreadingHTTPServer):
         self.url = f"http{'s' if certificate else ''}://127.0.0.1:{self.server_port}"
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(certificate)
+            context.load_cert_chain(certificate, certificate.replace("public.crt", "private.key"))
             self.socket = context.wrap_socket(self.socket, True, do_handshake_on_connect=False)
 
     def add(self, target, content):
@@ -95,17 +89,3 @@ def web_server(certificate=None):
             yield web
         finally:
             web.shutdown()
-
-
-def self_signed(path):
-    """Writes a key and a certificate for 127.0.0.1 to one file."""
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "tffs test")])
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-    names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    certificate = builder.add_extension(names, False).sign(key, hashes.SHA256())
-    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
-    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
-    path.write_bytes(certificate.public_bytes(pem) + secret)
-    return path

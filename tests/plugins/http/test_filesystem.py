@@ -7,10 +7,11 @@ import tracemalloc
 import pytest
 
 import tffs
+from tests.support.certificates import write_certificate
 from tests.support.processes import in_fork
 from tests.support.servers import free_port
 from tests.support.small_plugins import failures, slots_passed
-from tests.support.web import LONG_AGO, self_signed, web_server
+from tests.support.web import LONG_AGO, web_server
 from tffs.testing import run_checks
 from tffs.testing.subject import noise
 
@@ -233,7 +234,7 @@ def test_bad_headers_are_refused(web, client, headers):
 
 
 def test_tls_is_verified_and_never_left(web, client, tmp_path):
-    certificate = self_signed(tmp_path / "server.pem")
+    certificate = write_certificate(tmp_path / "certs")
     with web_server(certificate) as secure:
         url = secure.add("/f", b"private")
         with pytest.raises(ConnectionError, match="ca_bundle"):
