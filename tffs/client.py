@@ -9,7 +9,7 @@ from tffs.mounts.location import Location
 from tffs.mounts.resolver import Resolver
 from tffs.mounts.settings import Layer, new_layer
 from tffs.mounts.urls import Url
-from tffs.operations import batches, copying, files, listing, trees, whole
+from tffs.operations import batches, copying, files, gathering, listing, trees, whole
 from tffs.operations.filters import Patterns, selector
 from tffs.operations.mirroring import Mirror
 from tffs.operations.reports import Meter, OnProgress, Report
@@ -121,7 +121,9 @@ class Client:
         """The bytes of each file, in the order asked, fetched in parallel."""
         if isinstance(urls, str | os.PathLike):
             raise TypeError("read_many takes an iterable of URLs; use read_bytes for one")
-        return batches.read_many(self._resolver.host, (self._locate(url, options) for url in urls))
+        return gathering.read_many(
+            self._resolver.ready_host(), (self._locate(url, options) for url in urls)
+        )
 
     def write_many(
         self,
@@ -131,7 +133,7 @@ class Client:
         """Writes `(url, bytes)` pairs in parallel, each file whole. The first failure stops it."""
         items = pairs.items() if isinstance(pairs, Mapping) else pairs
         located = ((self._locate(url, options), data) for url, data in items)
-        batches.write_many(self._resolver.host, located, parse_mode("wb"))
+        batches.write_many(self._resolver.ready_host(), located, parse_mode("wb"))
 
     def read_ranges(
         self, url: Url, ranges: Iterable[batches.Range], **options: Any

@@ -76,9 +76,12 @@ class Loop:
     def _run(self) -> None:
         try:
             while self._open:
-                timer = self._timer
+                # The bell is a system call, and is rung only for a thread that may be asleep.
+                self._woken = False
+                timer = 0.0 if self._inbox or not self._open else self._timer
                 wait = IDLE_S if timer is None else max(timer - time.monotonic(), 0)
                 events = self._selector.select(wait)
+                self._woken = True
                 with self.busy:
                     self._step(events)
                 if not events and timer is None and not self._active:
@@ -92,7 +95,6 @@ class Loop:
         for key, _ in events:
             if key.fd == self._bell:
                 os.read(self._bell, 64)
-                self._woken = False
             else:
                 multi.socket_action(key.fd, 0)
         while self._inbox:

@@ -4,6 +4,7 @@ import math
 import sys
 import threading
 from functools import partial
+from typing import NamedTuple
 
 import pycurl
 
@@ -14,6 +15,11 @@ from tffs_http.transfer import Transfer
 
 CHECK_EVERY_S = 0.1
 _CANCELLED = (pycurl.E_ABORTED_BY_CALLBACK, "cancelled")
+
+
+class Flight(NamedTuple):
+    transfer: Transfer
+    loop: Loop | None
 
 
 class Transport:
@@ -27,16 +33,26 @@ class Transport:
         self._lock = threading.RLock()
         self._loop: Loop | None = None
 
-    def send(self, request: Request, path: str, interruptible: bool = True) -> Response:
-        """Raises `ConnectionError` or `TimeoutError`, naming `path`, if no whole reply comes.
+    def send(self, request: Request, path: str) -> Response:
+        """Raises `ConnectionError` or `TimeoutError`, naming `path`, if no whole reply comes."""
+        return self.finish(self.start(request), path)
 
-        A request that is not `interruptible` runs to its end even if its task is cancelled.
-        """
+    def start(self, request: Request) -> Flight:
+        """The first half of `send`, which does not wait."""
         check_cancelled()
         transfer = Transfer(request)
         self._host.requests += 1
+        return Flight(transfer, self._post(transfer))
+
+    def abandon(self, flight: Flight) -> None:
+        if flight.loop:
+            flight.loop.post(flight.transfer, _CANCELLED)
+
+    def finish(self, flight: Flight, path: str, interruptible: bool = True) -> Response:
+        """The second half. Unless `interruptible`, it goes on even if its task is cancelled."""
+        transfer, loop = flight
         try:
-            if loop := self._post(transfer):
+            if loop:
                 _wait(loop, transfer, interruptible)
             else:
                 _perform_here(transfer)

@@ -5,13 +5,13 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 from xml.etree.ElementTree import Element
 
 from tffs.plugin import Host, watch_forks
 from tffs_http.messages import Body, Receiver, Request, Response, Signer
-from tffs_http.transport import Transport
+from tffs_http.transport import Flight, Transport
 from tffs_s3 import mocks, paths, signing
 from tffs_s3.options import CUSTOMER_KEY, S3Options
 from tffs_s3.replies import EXPIRED, Refusal, as_error, parse_xml, read_refusal, refusal_of
@@ -39,6 +39,16 @@ class Call:
     lost_replies: int = 0
     """Attempts that failed, and may have taken effect all the same."""
     result: Element = field(init=False)
+    ahead: "tuple[_Attempt, Flight] | None" = None
+    """A first attempt that is already on its way."""
+
+
+class _Attempt(NamedTuple):
+    session: Session
+    route: Route
+    keys: Any
+    request: Request
+    target: str
 
 
 class Api:
@@ -68,7 +78,7 @@ class Api:
         return session
 
     def quirks(self, path: str) -> Quirks:
-        return self.session(path).quirks
+        return (self._session or self.session(path)).quirks
 
     def send(self, call: Call) -> Response:
         """Makes the call, with retries."""
@@ -80,14 +90,16 @@ class Api:
 
     def attempt(self, call: Call, may_redirect: bool = True) -> Response:
         """Makes the call once, and once more if the bucket is in another region."""
-        bucket, key = paths.split(call.path)
-        session = self.session(call.path)
-        route, keys = session.route(bucket), session.credentials(call.path)
-        target = "" if call.on_bucket else "/" + quote(key)
-        if call.query:
-            target += "?" + urlencode(sorted(call.query.items()), quote_via=quote)
+        (attempt, flight), call.ahead = call.ahead or (self._prepare(call), None), None
+        session, route, keys, request, target = attempt
+        bucket = call.path.partition("/")[0]
         try:
-            response = self._exchange(call, self._request(call, route, target, keys), target)
+            if flight is None and (mocked := mocks.intercept(request, bucket, target)):
+                self.host.requests += 1
+                response = mocked
+            else:
+                flight = flight or self._start(call, attempt)
+                response = self.transport.finish(flight, call.path, call.interruptible)
         except OSError as error:
             call.lost_replies += error.errno in (errno.ECONNRESET, errno.ETIMEDOUT)
             raise
@@ -118,13 +130,29 @@ class Api:
             url += "?x-amz-request-payer=requester"
         return signing.presigned(method, url, keys, route.region, expires_in) if keys else url
 
-    def _exchange(self, call: Call, request: Request, target: str) -> Response:
-        if response := mocks.intercept(request, call.path.partition("/")[0], target):
-            self.host.requests += 1
-            return response
-        if request.signer and "/." in target and signing.has_dot_segment(call.path):
-            signing.sign_now(request)
-        return self.transport.send(request, call.path, call.interruptible)
+    def send_ahead(self, call: Call) -> None:
+        """Begins the first attempt, which `attempt` or `recall` must end."""
+        attempt = self._prepare(call)
+        if not mocks.active():
+            call.ahead = attempt, self._start(call, attempt)
+
+    def recall(self, call: Call) -> None:
+        if call.ahead:
+            self.transport.abandon(call.ahead[1])
+
+    def _prepare(self, call: Call) -> _Attempt:
+        bucket, key = paths.split(call.path)
+        session = self.session(call.path)
+        route, keys = session.route(bucket), session.credentials(call.path)
+        target = "" if call.on_bucket else "/" + quote(key)
+        if call.query:
+            target += "?" + urlencode(sorted(call.query.items()), quote_via=quote)
+        return _Attempt(session, route, keys, self._request(call, route, target, keys), target)
+
+    def _start(self, call: Call, attempt: _Attempt) -> Flight:
+        if attempt.keys and "/." in attempt.target and signing.has_dot_segment(call.path):
+            signing.sign_now(attempt.request)
+        return self.transport.start(attempt.request)
 
     def _request(self, call: Call, route: Route, target: str, keys: Any) -> Request:
         # A bucket that is named in the host has the path `/`.

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from importlib import import_module
 
+from zlib_ng import zlib_ng
+
 from tffs.plugin import Checksum, Hasher
 
 _CRC_WIDTH = {"crc32": 4, "crc32c": 4, "crc64nvme": 8}
@@ -17,7 +19,9 @@ _ETAG = re.compile(r"([0-9a-fA-F]{32})(?:-(\d+))?")
 
 class Crc:
     def __init__(self, algorithm: str) -> None:
-        self._extend = getattr(import_module("awscrt.checksums"), algorithm)
+        # awscrt has the rarer CRCs, but on x86 its CRC32 is ten times slower than zlib-ng's.
+        library = zlib_ng if algorithm == "crc32" else import_module("awscrt.checksums")
+        self._extend = getattr(library, algorithm)
         self._width, self.value = _CRC_WIDTH[algorithm], 0
 
     def update(self, data: bytes | memoryview, /) -> None:
@@ -42,11 +46,9 @@ def digest_of(algorithm: str, pieces: Iterable[bytes | memoryview]) -> bytes:
 
 def joined_crc32(parts: Iterable[tuple[bytes, int]]) -> bytes:
     """The CRC of a whole, from the CRC and the size of each part."""
-    from awscrt.checksums import combine_crc32
-
     whole = 0
     for crc, size in parts:
-        whole = combine_crc32(whole, int.from_bytes(crc), size)
+        whole = zlib_ng.crc32_combine(whole, int.from_bytes(crc), size)
     return whole.to_bytes(4)
 
 

@@ -11,6 +11,7 @@ from tffs.plugin import (
     Entry,
     Filesystem,
     RandomAccessFile,
+    SentOpen,
     Stat,
     Upload,
     WritableFile,
@@ -22,6 +23,7 @@ from tffs_http.messages import BytesBody
 from tffs_s3 import checksums, copying, deleting, listing, paths, reading, uploads
 from tffs_s3.api import Api
 from tffs_s3.listing import Listing
+from tffs_s3.opening import ObjectOpening
 from tffs_s3.options import S3Options
 from tffs_s3.publishing import Condition, put
 from tffs_s3.replies import refusal_of
@@ -74,13 +76,19 @@ class S3Filesystem(Filesystem):
     ) -> tuple[RandomAccessFile, bytes]:
         if paths.names_directory(path):
             return self.new_random_access_file(path), b""
-        try:
-            return reading.open_object(self._api, path, offset, size, held)
-        except FileNotFoundError as error:
-            with suppress(PermissionError):
-                if refusal_of(error).code != "NoSuchBucket" and self._is_directory(path):
-                    raise os_error(errno.EISDIR, path) from error
-            raise
+        return ObjectOpening(self._api, path, offset, size, held, self._refuse_directory).result()
+
+    def send_open(self, path: str, offset: int, size: int, held: Stat | None) -> SentOpen | None:
+        if paths.names_directory(path):
+            return None
+        opening = ObjectOpening(self._api, path, offset, size, held, self._refuse_directory)
+        opening.send()
+        return opening
+
+    def _refuse_directory(self, path: str, missing: OSError) -> None:
+        with suppress(PermissionError):
+            if refusal_of(missing).code != "NoSuchBucket" and self._is_directory(path):
+                raise os_error(errno.EISDIR, path) from missing
 
     def get_checksum(self, path: str, stat: Stat) -> Checksum | None:
         return reading.stored_checksum(self._api, path, stat)

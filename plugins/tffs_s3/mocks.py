@@ -15,13 +15,17 @@ def _hooks(_registered: int) -> list[Callable[..., Any]]:
     return [hook[1] for hook in handlers if hook[0] in ("before-send", "before-send.s3")]
 
 
+def active() -> list[Callable[..., Any]]:
+    """moto leaves its hook in place, switched off, and a body would be copied for nothing."""
+    hooks = _hooks(len(sys.modules["botocore.handlers"].BUILTIN_HANDLERS))
+    return [hook for hook in hooks if getattr(hook, "enabled", True)]
+
+
 def intercept(request: Request, bucket: str, target: str) -> Response | None:
     """A mock's reply, or None if the request is for the network. `target` follows the bucket."""
-    for hook in _hooks(len(sys.modules["botocore.handlers"].BUILTIN_HANDLERS)):
-        # moto leaves its hook in place, switched off, and the body would be copied for nothing.
-        if getattr(hook, "enabled", True):
-            for reply in filter(None, _ask(hook, request, f"{bucket}{target}")):
-                return _as_response(reply, request)
+    for hook in active():
+        for reply in filter(None, _ask(hook, request, f"{bucket}{target}")):
+            return _as_response(reply, request)
     return None
 
 

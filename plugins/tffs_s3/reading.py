@@ -1,4 +1,4 @@
-"""Opens objects with a ranged GET, reads them pinned to their ETag, and finds their checksums."""
+"""Reads objects pinned to their ETag, and finds their checksums."""
 
 import errno
 from collections.abc import Callable
@@ -14,8 +14,7 @@ from tffs_s3.api import Api, Call
 from tffs_s3.replies import is_not_understood, refusal_of, stat_of, version_of
 
 T = TypeVar("T")
-SLOW_TO_HASH = 256 << 10
-_WITH_CHECKSUM = {"x-amz-checksum-mode": "ENABLED"}
+WITH_CHECKSUM = {"x-amz-checksum-mode": "ENABLED"}
 
 
 def head(api: Api, path: str, headers: dict[str, str] | None = None, part: int = 0) -> Response:
@@ -33,12 +32,12 @@ def head(api: Api, path: str, headers: dict[str, str] | None = None, part: int =
     return api.send(call)
 
 
-def _asking_for_checksum(api: Api, path: str, ask: Callable[[dict[str, str]], T]) -> T:
+def asking_for_checksum(api: Api, path: str, ask: Callable[[dict[str, str]], T]) -> T:
     """Calls `ask` with the header that brings a checksum, unless the store refuses that."""
     quirks = api.quirks(path)
     if quirks.checksum_mode:
         try:
-            return ask(_WITH_CHECKSUM)
+            return ask(WITH_CHECKSUM)
         except OSError as error:
             if not is_not_understood(error):
                 raise
@@ -87,54 +86,21 @@ class S3File(RandomAccessFile):
         call = Call("GET", self._path, None, headers, receiver=receiver)
         receiver.progress(partial(self._api.attempt, call))
         if receiver.filled == before:
-            raise _no_bytes(self._path)
+            raise no_bytes(self._path)
 
     def _check(self, response: Response) -> None:
         version = version_of(response.headers.get("etag"))
         if not version:
-            raise _no_bytes(self._path)
+            raise no_bytes(self._path)
         if version != self.stat.version:  # not every store heeds If-Match
             raise changed(self._path)
 
 
-def _no_bytes(path: str) -> OSError:
+def no_bytes(path: str) -> OSError:
     return transient(os_error(errno.EIO, path, "The server's reply lacked the object; try again"))
 
 
-def open_object(
-    api: Api, path: str, offset: int, size: int, held: Stat | None
-) -> tuple[S3File, bytes]:
-    unless_held = {"if-none-match": f'"{held.version}"'} if held and held.version else {}
-
-    def attempt(extra: dict[str, str]) -> tuple[Stat, bytes]:
-        receiver = RangeReceiver(path, offset, size)
-        headers = {**api.options.customer_key, **unless_held, **extra}
-        # Some stores give no checksum with a range, and an MD5 of megabytes is slow. So after
-        # an object of that size, the next is asked for whole, and cut off if it is larger.
-        if offset or not SLOW_TO_HASH < api.last_opened_size <= size:
-            headers["range"] = receiver.header
-        call = Call("GET", path, None, headers, receiver=receiver, also_fine=(304, 416))
-        replies: list[Response] = []
-        receiver.progress(lambda: replies.append(api.attempt(call)))
-        response = receiver.response or replies[0]
-        if held and response.status == 304:
-            return held._replace(mtime_ns=stat_of(response, 0).mtime_ns or held.mtime_ns), b""
-        total = total_size(response)
-        if total is None:  # an empty object has no first byte
-            return stat_object(api, path), b""
-        if "etag" not in response.headers:
-            raise _no_bytes(path)
-        stat, data = stat_of(response, total), receiver.collected()
-        if data and len(data) == total:
-            _verify(api, path, stat, response, data)
-        return stat, data
-
-    stat, data = api.host.retry(lambda: _asking_for_checksum(api, path, attempt))
-    api.last_opened_size = stat.size
-    return S3File(api, path, stat), data
-
-
-def _verify(api: Api, path: str, stat: Stat, response: Response, data: bytes) -> None:
+def verify(api: Api, path: str, stat: Stat, response: Response, data: bytes) -> None:
     """Checks a whole small object, with no further request unless there is doubt."""
     is_offered = checksums.offered(response.headers) is not None
     if not is_offered and _matches_etag(stat, data):
@@ -185,7 +151,7 @@ def stored_checksum(api: Api, path: str, stat: Stat) -> Checksum | None:
     if not api.quirks(path).checksum_mode:
         return None
     try:
-        response = head(api, path, pinned(stat) | _WITH_CHECKSUM)
+        response = head(api, path, pinned(stat) | WITH_CHECKSUM)
     except FileNotFoundError as error:
         raise changed(path) from error
     except OSError as error:

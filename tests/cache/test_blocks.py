@@ -6,7 +6,8 @@ import pytest
 import tffs
 from tests.support.counting import KIB, MIB
 from tests.support.servers import wait_until
-from tffs.cache.buffers import Buffers
+from tffs.cache.buffers import Spares, new_buffer
+from tffs.runtime.budget import Budget
 
 
 def read_at(client, url, offset, size=100):
@@ -186,11 +187,11 @@ def test_a_local_edit_that_keeps_size_and_date_is_seen_with_the_cache_on(tmp_pat
 
 
 def test_a_buffer_is_not_reused_while_a_view_of_it_lives():
-    buffers = Buffers()
-    first = buffers.new(MIB)
+    spares = Spares(Budget(MIB))
+    first = new_buffer(MIB, None)
     first[:3] = b"old"
     kept = first[:3]
-    buffers.recycle(first)
+    spares.keep(first)
     del first
-    buffers.new(MIB)[:3] = b"new"
+    new_buffer(MIB, spares.take(MIB))[:3] = b"new"
     assert kept == b"old"

@@ -132,3 +132,24 @@ def test_reads_and_seeks_match_the_built_in(root, tmp_path, options):
                     assert getattr(ours, call)(*arguments) == getattr(model, call)(*arguments)
 
         check()
+
+
+def test_files_opened_ahead_are_not_evicted_before_their_turn(minio):
+    size, count = 1500 * KIB, 60
+    for n in range(count):
+        minio.put(str(n), bytes([n]) * size)
+    with tffs.Client(memory_limit="32MiB") as client:
+        for n, data in enumerate(client.read_many(f"{minio.url}/{n}" for n in range(count))):
+            assert data == bytes([n]) * size
+            assert client.metrics().bytes_held <= 32 * MIB
+        assert client.metrics().bytes_read == size * count
+
+
+def test_abandoning_read_many_frees_what_was_under_way(minio):
+    for n in range(40):
+        minio.put(str(n), bytes(MIB if n % 5 else 3 * MIB))
+    with tffs.Client(cache=False) as client:
+        files = client.read_many(f"{minio.url}/{n}" for n in range(40))
+        next(files)
+        files.close()
+        assert client.metrics().bytes_held == 0

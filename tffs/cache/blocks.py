@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from tffs.cache.buffers import Buffers
+from tffs.cache.buffers import Pages, Spares, new_buffer
 from tffs.cache.pruning import Pruner
 from tffs.plugin import Checksum, Host, Stat, Task, watch_forks
 
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from tffs.cache.disk import DiskTier
 
 OVERHEAD = 1024  # bytes of bookkeeping charged to a block, so that tiny files are bounded too
-KEPT_SHARE = 7 / 8  # of the memory limit: leaves room for spare buffers, and what malloc keeps
+# Shares of the memory limit. Blocks are dropped early so that new ones can reuse their pages,
+# and the last eighth is left for what malloc keeps.
+KEPT_SHARE, KEPT_WITH_SPARES = 3 / 4, 7 / 8
 HOT_SHARE = 0.5  # of the memory limit: what a scan cannot evict
 
 Data = bytes | memoryview
@@ -70,7 +72,6 @@ class BlockCache:
         self.host, self.clock = host, clock
         self.max_age = float("inf")
         self.disk: DiskTier | None = None
-        self._buffers = Buffers()
         self.pruner = Pruner(self.prune)
         host.budget.evict = self._evict_one
         self.after_fork()
@@ -79,6 +80,7 @@ class BlockCache:
     def after_fork(self) -> None:
         self.epoch = object()  # tells a reader that its blocks belong to the parent
         self.opening: dict[Hashable, threading.Lock] = {}
+        self._spares = Spares(self.host.budget)
         self.streams: set[int] = set()
         self._files: dict[Hashable, CachedFile] = {}
         self._by_age: OrderedDict[Block, None] = OrderedDict()
@@ -146,6 +148,9 @@ class BlockCache:
                 if block := self.find(file, start):
                     return block, None
                 block = self._outline(file, start, stop)
+                spare = self._spares.take(block.stop - start)
+                if spare is None:
+                    self._spares.free_one()  # of a size that is no longer wanted
                 if budget.try_take(block.cost, urgent):
                     break
                 if not urgent:
@@ -154,9 +159,18 @@ class BlockCache:
                     budget.take(block.cost)
                     break
             block.awaited = True
-            block.task = Task(partial(self._fetch, block, fetch), partial(self._settle, block))
+            job = partial(self._fetch, block, fetch, spare)
+            block.task = Task(job, partial(self._settle, block))
             self._index(block)
             return block, block.task
+
+    def reserve(self, block: Block) -> bool:
+        """Keeps a block that would soon give way for a reader who is coming to it."""
+        with self.host.budget.lock:
+            if block.queue is not self._cold and block.queue is not self._spent:
+                return False
+            self._move(block, self._ahead)
+            return True
 
     def visit(self, block: Block) -> None:
         """Notes that a reader has come to a block. A second visit makes it hot."""
@@ -198,7 +212,12 @@ class BlockCache:
         with self.host.budget.lock:
             for file in {*self._files.values(), *(block.file for block in self._by_age)}:
                 self.drop_file(file)
-            self._buffers.release()
+
+    def close(self) -> None:
+        self.flush()
+        with self.host.budget.lock:
+            while self._spares.free_one():
+                pass
 
     def prune(self) -> bool:
         """Drops the blocks older than `max_age`, and says whether any are left."""
@@ -208,8 +227,8 @@ class BlockCache:
         with self.host.budget.lock:
             while self._by_age and (oldest := next(iter(self._by_age))).born < born_before:
                 self._drop(oldest)
-            self._buffers.release()
-            return bool(self._by_age)
+            self._spares.free_if_idle()
+            return bool(self._by_age or self.host.budget.spare)
 
     def _outline(self, file: CachedFile, start: int, stop: int) -> Block:
         following = bisect_right(file.starts, start)
@@ -223,10 +242,10 @@ class BlockCache:
         file.starts.insert(index, block.start)
         file.blocks.insert(index, block)
 
-    def _fetch(self, block: Block, fetch: Fetch) -> Data:
+    def _fetch(self, block: Block, fetch: Fetch, spare: Pages | None) -> Data:
         self.host.budget.begin_draining()
         try:
-            buffer = self._buffers.new(block.stop - block.start)
+            buffer = new_buffer(block.stop - block.start, spare)
             fetch(block.start, buffer)
             return buffer
         finally:
@@ -243,7 +262,11 @@ class BlockCache:
 
     def _hold(self, block: Block, data: Data) -> None:
         budget = self.host.budget
-        while budget.held > budget.limit * KEPT_SHARE and self._evict_one(urgent=False):
+        while budget.held > budget.limit * KEPT_SHARE and self._drop_one(urgent=False):
+            pass
+        while (
+            budget.held + budget.spare > budget.limit * KEPT_WITH_SPARES and self._spares.free_one()
+        ):
             pass
         block.data, block.born = data, self.clock()
         self._by_age[block] = None
@@ -267,13 +290,16 @@ class BlockCache:
         if block.queue is not None:
             self._move(block, None)
             del self._by_age[block]
-            self._buffers.recycle(block.data)
+            self._spares.keep(block.data)
             block.data = None
             self.host.budget.give_back(block.cost)
         if not file.blocks and not file.users and self._files.get(file.key) is file:
             del self._files[file.key]
 
     def _evict_one(self, urgent: bool) -> bool:
+        return self._spares.free_one() or self._drop_one(urgent)
+
+    def _drop_one(self, urgent: bool) -> bool:
         queue = self._spent or self._cold or (urgent and (self._ahead or self._hot))
         if queue:
             # Of the blocks fetched ahead, the newest is the one needed last.

@@ -2,37 +2,61 @@
 
 import mmap
 import sys
-from collections import deque
 from contextlib import suppress
 
+from tffs.runtime.budget import Budget
+
 MAPPED_FROM = 256 << 10  # large buffers bypass malloc, whose arenas would keep them when freed
-SPARES = 2  # in a steady stream, each block that is dropped becomes the next one fetched
+# Faults happen in the thread that asks for the buffer, and not in the one that drives transfers.
+_FLAGS = mmap.MAP_PRIVATE | getattr(mmap, "MAP_POPULATE", 0)
+
+Pages = mmap.mmap
 
 
-class Buffers:
-    def __init__(self) -> None:
-        self._spare: deque[mmap.mmap] = deque(maxlen=SPARES)
+def new_buffer(size: int, spare: Pages | None) -> memoryview:
+    """A buffer whose contents are undefined."""
+    if size < MAPPED_FROM:
+        return memoryview(bytearray(size))
+    if spare is not None:
+        with suppress(BufferError):
+            spare.resize(size)  # refuses while anyone still has a view of the old bytes
+            return memoryview(spare)
+    return memoryview(mmap.mmap(-1, size, flags=_FLAGS))
 
-    def new(self, size: int) -> memoryview:
-        """A buffer whose contents are undefined."""
-        if size < MAPPED_FROM:
-            return memoryview(bytearray(size))
-        with suppress(IndexError):
-            while True:
-                pages = self._spare.popleft()
-                with suppress(BufferError):
-                    pages.resize(size)  # refuses while anyone still has a view of the old bytes
-                    return memoryview(pages)
-        pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
-        if sys.platform == "linux":
-            with suppress(OSError):
-                pages.madvise(mmap.MADV_HUGEPAGE)
-        return memoryview(pages)
 
-    def recycle(self, data: bytes | memoryview | None) -> None:
+class Spares:
+    """The pages of dropped blocks, kept briefly for the next ones. They count against the limit.
+
+    Callers hold the budget's lock.
+    """
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._by_size: dict[int, list[Pages]] = {}
+        self._is_idle = False
+
+    def keep(self, data: bytes | memoryview | None) -> None:
         can_resize = sys.platform == "linux"
-        if can_resize and isinstance(data, memoryview) and isinstance(data.obj, mmap.mmap):
-            self._spare.append(data.obj)
+        if can_resize and isinstance(data, memoryview) and isinstance(pages := data.obj, Pages):
+            self._by_size.setdefault(len(pages).bit_length(), []).append(pages)
+            self._budget.spare += len(pages)
+            self._is_idle = False
 
-    def release(self) -> None:
-        self._spare.clear()
+    def take(self, size: int) -> Pages | None:
+        """Pages of about this size."""
+        if not (alike := self._by_size.get(size.bit_length())):
+            return None
+        self._budget.spare -= len(alike[-1])
+        self._is_idle = False
+        return alike.pop()
+
+    def free_one(self) -> bool:
+        return any(
+            self.take(len(alike[-1])) is not None for alike in self._by_size.values() if alike
+        )
+
+    def free_if_idle(self) -> None:
+        """Frees them all, if none has come or gone since the last call."""
+        while self._is_idle and self.free_one():
+            self._is_idle = True
+        self._is_idle = True

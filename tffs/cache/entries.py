@@ -9,9 +9,10 @@ bytes to the same place.
 import json
 import os
 import struct
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+
+from zlib_ng.zlib_ng import crc32
 
 from tffs.cache.blocks import Fetch
 from tffs.plugin import Stat
@@ -133,7 +134,7 @@ class DiskEntry:
             header = os.pread(descriptor, HEADER, 0)
             if header not in (_header(stat, True), _header(stat, False)):
                 raise FileNotFoundError("another version has taken the entry")
-            yield descriptor, zlib.crc32(header + os.path.basename(self._path).encode())
+            yield descriptor, crc32(header + os.path.basename(self._path).encode())
         finally:
             os.close(descriptor)
 
@@ -143,7 +144,7 @@ def _header(stat: Stat, is_checked: bool) -> bytes:
 
 
 def _seal(seed: int, offset: int, page: memoryview) -> bytes:
-    return _SEAL.pack(b"page", zlib.crc32(page, zlib.crc32(offset.to_bytes(8), seed)))
+    return _SEAL.pack(b"page", crc32(page, crc32(offset.to_bytes(8), seed)))
 
 
 def _seal_at(offset: int) -> int:

@@ -39,6 +39,8 @@ class Fetcher:
                 if not block.start <= needed < block.stop:
                     cache.streams.add(id(self))
                     cache.host.executor.start(task)
+            elif block.start > needed and cache.reserve(block):
+                self._requested[block] = None
             start = block.stop
         return start
 

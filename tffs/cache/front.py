@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
 from tffs.cache.blocks import BlockCache
+from tffs.cache.opening import Opening
 from tffs.cache.reader import BlockReader
 from tffs.cache.source import Source
 from tffs.plugin import Stat, check_cancelled
@@ -14,7 +15,6 @@ from tffs.vtable.table import Vtable
 # What comes with the opening request. At 90 MB/s, a round trip is worth about 2 MiB.
 HEAD = 1 << 20
 WHOLE_HEAD = 4 << 20  # for a reader that wants it all, and so wastes none
-SMALL_HEAD = 64 << 10  # when memory is short
 
 # Every client of the process notes its writes here, by the hash of the file's name, so that
 # `max_staleness` never hides them. The last count is for writes to whole trees.
@@ -55,38 +55,29 @@ class Front:
 
     def open(self, path: str, offset: int = 0, size: int = HEAD, keep: bool = True) -> BlockReader:
         """Opens a file whose reader expects to begin with `size` bytes at `offset`."""
-        table, disk = self._table, self._cache.disk
         if not (keep and self._keeps):
-            return self._ask(Source(table, path, None), None, offset, size)
-        entry = disk.entry(f"{type(table.plugin)} {table.canonical_name(path)}") if disk else None
-        key, source = (self._store, path), Source(table, path, entry)
+            return self.begin(path, offset, size, keep).finish()
+        key = (self._store, path)
         if stat := self.trusted_stat(path):
+            source = self._source(path, keep)
             source.stat = stat
             return BlockReader(self._cache, source, key)
         with self._first_in_turn((key, offset)):
-            return self._ask(source, key, offset, size)
+            return self.begin(path, offset, size).finish()
 
-    def _ask(self, source: Source, key: Hashable, offset: int, size: int) -> BlockReader:
-        cache, budget = self._cache, self._cache.host.budget
-        known = cache.lookup(key)
-        held = known.stat if known and cache.find(known, offset) else None
-        checked = (cache.clock(), _write_count(source.path))
-        size = max(min(size, budget.limit // 8), 1)
-        if not budget.try_take(size, urgent=False):
-            budget.take(size := min(size, SMALL_HEAD))
-        try:
-            offset, head = source.open(offset, size, held)
-        except FileNotFoundError:
-            if known:
-                cache.drop_file(known)
-            raise
-        finally:
-            budget.give_back(size)
-        reader = BlockReader(cache, source, key)
-        reader.file.checked = checked
-        if head:
-            cache.put(reader.file, offset, head)
-        return reader
+    def begin(self, path: str, offset: int = 0, size: int = HEAD, keep: bool = True) -> Opening:
+        """Prepares to ask the backend for a file."""
+        keep = keep and self._keeps
+        key, checked = (
+            (self._store, path) if keep else None,
+            (self._cache.clock(), _write_count(path)),
+        )
+        return Opening(self._cache, self._source(path, keep), key, offset, size, checked)
+
+    def _source(self, path: str, keep: bool) -> Source:
+        table, disk = self._table, self._cache.disk if keep else None
+        entry = disk.entry(f"{type(table.plugin)} {table.canonical_name(path)}") if disk else None
+        return Source(table, path, entry)
 
     @contextmanager
     def _first_in_turn(self, key: Hashable) -> Iterator[None]:

@@ -13,12 +13,13 @@ GRAIN = 32 * KIB  # small fetches are aligned to this
 GAP = 64 * KIB  # costs under 1 ms on a 90 MB/s link, so it is fetched or skipped without a thought
 # How far a run must go past its first read to earn read-ahead. Headers are shorter.
 EARNED_FROM_START, EARNED_AFTER_JUMP = 128 * KIB, 32 * KIB
-FIRST_WINDOW = 1 * MIB
+# The window before the reader has had to wait.
+WINDOW_FROM_START, WINDOW_AFTER_JUMP = 16 * MIB, 1 * MIB
 MAX_WINDOW = 128 * MIB
 # The window is at most this many times the run, which bounds the bytes fetched in vain.
 # A reader that began at the start of the file is far likelier to go on.
 GROWTH_FROM_START, GROWTH_AFTER_JUMP = 8, 2
-MIN_CHUNK, MAX_CHUNK = 512 * KIB, 8 * MIB
+MIN_CHUNK, MAX_CHUNK = 512 * KIB, 4 * MIB
 CHUNKS_IN_WINDOW = 16  # connections enough to fill a 10 Gbit/s link
 MAX_PERIOD = 16  # runs in one repeat of a strided pattern
 MAX_PREDICTED = 64  # runs requested ahead
@@ -52,7 +53,7 @@ class ReadAhead:
     def __init__(self) -> None:
         self.run_start = 0
         self._first_stop = -1
-        self._window = FIRST_WINDOW
+        self._window = WINDOW_FROM_START
         self._runs: deque[Span] = deque(maxlen=MAX_PERIOD + 2)
         self._streak = 0  # jumps in a row that kept to a stride
         self._predicted = 0  # runs requested and not yet reached
@@ -82,7 +83,7 @@ class ReadAhead:
         if runs:
             runs[-1] = (self.run_start, position)
         runs.append((start, stop))
-        self.run_start, self._first_stop, self._window = start, stop, FIRST_WINDOW
+        self.run_start, self._first_stop, self._window = start, stop, WINDOW_AFTER_JUMP
         for period in range(1, len(runs) - 1):
             stride = start - runs[-1 - period][0]
             drift = abs(stride - (runs[-2][0] - runs[-2 - period][0]))

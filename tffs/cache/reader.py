@@ -66,11 +66,10 @@ class BlockReader:
         size = min(stop, self.stat.size) - start
         if size <= 0:
             return b""
-        head = self._cache.find(self.file, 0) if size == self.stat.size else None
-        if head and type(whole := head.data) is bytes and len(whole) == size:
+        if size == self.stat.size and (whole := self._whole()):
             self._cache.host.cache_hits += 1
-            self._cache.visit(head)
-            return whole
+            self._cache.visit(whole[0])
+            return whole[1]
         first = self.view(start, size, guess)
         if len(first) == size:
             return bytes(first)
@@ -88,13 +87,19 @@ class BlockReader:
 
     def prefetch_all(self) -> bool:
         """Begins to fetch the file and its checksum. False if it came whole with the opening."""
-        head = self._cache.find(self.file, 0)
-        if (head.stop if head else 0) == self.stat.size:
+        # The caller has other files under way too, so a few large requests will do.
+        self._fetcher.request(0, self._fetcher.room(), MAX_CHUNK)
+        if not self.stat.size or self._whole():
             return False
         self._check.prepare()
-        # The caller has other files under way too, so a few large requests will do.
-        self._fetcher.request(0, self._fetcher.room(), MAX_CHUNK // 2)
         return True
+
+    def _whole(self) -> tuple[Block, bytes] | None:
+        """The file, if it came whole with an opening."""
+        head = self._cache.find(self.file, 0)
+        if head and type(data := head.data) is bytes and len(data) == self.stat.size:
+            return head, data
+        return None
 
     def close(self) -> None:
         if self._closed:

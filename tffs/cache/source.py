@@ -19,23 +19,29 @@ class Source:
     def __init__(self, table: Vtable, path: str, entry: "DiskEntry | None") -> None:
         self.table, self.path, self._entry = table, path, entry
         self._handles: list[RandomAccessFile] = []
+        self._stored = b""
 
-    def open(self, offset: int, size: int, held: Stat | None) -> tuple[int, bytes]:
-        """Asks the backend. Returns the offset and the bytes of a head that came at no cost."""
-        entry, stored = self._entry, b""
-        if entry:
+    def question(self, offset: int, size: int, held: Stat | None) -> tuple[int, int, Stat | None]:
+        """The arguments for `open_with_head`, given what is on disk."""
+        if entry := self._entry:
             offset, size = entry.whole_pages(offset, size)
             if not held:
-                held, stored = entry.head(offset, size)
-        handle, head = self.table.open_with_head(self.path, offset, size, held)
+                held, self._stored = entry.head(offset, size)
+        return offset, size, held
+
+    def accept(
+        self, handle: RandomAccessFile, offset: int, head: bytes, held: Stat | None
+    ) -> bytes:
+        """Takes the backend's answer. Returns the head, from wherever it came."""
         self._handles.append(handle)
         self.stat = stat = handle.stat
-        if entry and stored and held and stat.version == held.version:
-            return offset, stored
-        if entry:
+        stored, self._stored = self._stored, b""
+        if stored and held and stat.version == held.version:
+            return stored
+        if entry := self._entry:
             entry.begin(stat, is_checked=len(head) == stat.size)
             entry.store(stat, offset, head)
-        return offset, head
+        return head
 
     def read(self, offset: int, buffer: memoryview) -> None:
         """Fills `buffer`. Many threads may call it."""

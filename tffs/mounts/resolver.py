@@ -70,6 +70,11 @@ class Resolver:
                 self._ambient = ambient
         return [*self._ambient, *self.configured]
 
+    def ready_host(self) -> Host:
+        """The host, with its limits set."""
+        self.layers()
+        return self.host
+
     def flush_caches(self) -> None:
         self.cache.flush()
         for store in list(self._stores.values()):
@@ -81,7 +86,7 @@ class Resolver:
             stores, self._stores, self._mounts, self._by_scheme = self._stores, {}, {}, {}
         self.cache.pruner.close()
         self.host.executor.close()
-        self.cache.flush()
+        self.cache.close()
         for store in stores.values():
             store.cleanup()
 

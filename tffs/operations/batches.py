@@ -1,19 +1,19 @@
-"""Many files, or many ranges, at once. Input is drawn lazily, and memory stays bounded."""
+"""Writes many files, or reads many ranges. Input is drawn lazily, and memory stays bounded."""
 
 import io
 import operator
 from _thread import LockType, allocate_lock
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from tffs.cache.front import HEAD, WHOLE_HEAD
+from tffs.cache.front import HEAD
 from tffs.cache.readahead import GAP
-from tffs.cache.reader import BlockReader
 from tffs.mounts.location import Location
 from tffs.operations import whole
+from tffs.operations.gathering import FLYING_SHARE
 from tffs.plugin import Host, check_cancelled
 from tffs.runtime.tasks import POLL_S
 from tffs.streams.modes import Mode
@@ -22,65 +22,6 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 Range = tuple[int | None, int | None]
-Opened = tuple[Location, BlockReader | None]
-FLYING_SHARE = 1 / 4  # of the memory limit, for the bytes that one stage of a batch has under way
-
-
-def read_many(host: Host, places: Iterable[Location]) -> Generator[bytes, None, None]:
-    """Opens files in parallel, which is all that a small one needs, and prefetches the rest."""
-    unread: set[BlockReader] = set()
-    largest_lately = float(HEAD)
-
-    def with_head_sizes() -> Iterator[tuple[Location, int]]:
-        for at in places:
-            size = min(max(int(largest_lately * 1.25), HEAD // 2), WHOLE_HEAD)
-            yield at, size if at.table.abilities.remote else 0
-
-    def begin(item: tuple[Location, int]) -> Opened:
-        nonlocal largest_lately
-        at, head_size = item
-        if not head_size:
-            return at, None
-        with at:
-            reader = at.mount.front.open(at.path, size=head_size)
-        unread.add(reader)
-        largest_lately = max(largest_lately * 0.9, min(reader.stat.size, WHOLE_HEAD))
-        return at, reader
-
-    def share(item: tuple[Location, int]) -> float:
-        return item[1] / (host.budget.limit * FLYING_SHARE)
-
-    try:
-        with closing(
-            host.executor.map(begin, with_head_sizes(), ordered=True, share=share)
-        ) as opened:
-            for at, reader in _prefetched(opened, host):
-                unread.discard(reader)
-                yield whole.read_opened(at, reader) if reader else whole.read_stored(at)
-    finally:
-        for reader in list(unread):
-            reader.close()
-
-
-def _prefetched(opened: Iterator[Opened], host: Host) -> Iterator[Opened]:
-    """Yields the files in order, while the rest of the next ones is on its way."""
-    waiting: deque[tuple[Opened, int, bool]] = deque()
-    load, room, failures = 0, host.budget.limit * FLYING_SHARE, []
-    try:
-        for file in opened:
-            reader = file[1]
-            size = max(reader.stat.size, HEAD // 2) if reader else 0
-            waiting.append((file, size, reader is not None and reader.prefetch_all()))
-            load += size
-            while waiting and (load > room or not waiting[0][2]):
-                file, size, _ = waiting.popleft()
-                load -= size
-                yield file
-    except Exception as error:  # raised in its turn, after the files before it
-        failures.append(error)
-    yield from (file for file, _, _ in waiting)
-    if failures:
-        raise failures.pop()
 
 
 def write_many(host: Host, pairs: Iterable[tuple[Location, "ReadableBuffer"]], mode: Mode) -> None:

@@ -14,7 +14,13 @@ from tffs.errors import (
     transient,
     unsupported,
 )
-from tffs.plugin.files import BytesFile, RandomAccessFile, ReadOnlyMemoryRegion, WritableFile
+from tffs.plugin.files import (
+    BytesFile,
+    RandomAccessFile,
+    ReadOnlyMemoryRegion,
+    SentOpen,
+    WritableFile,
+)
 from tffs.plugin.filesystem import API_VERSION, Filesystem
 from tffs.plugin.values import (
     DIRECTORY,
@@ -48,6 +54,7 @@ __all__ = [
     "NoOptions",
     "RandomAccessFile",
     "ReadOnlyMemoryRegion",
+    "SentOpen",
     "Spool",
     "Stat",
     "Task",

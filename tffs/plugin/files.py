@@ -2,6 +2,7 @@
 
 import io
 from abc import ABC, abstractmethod
+from typing import Protocol
 
 from tffs.plugin.values import Stat
 
@@ -25,6 +26,15 @@ class RandomAccessFile(ABC):
 
     def cleanup(self) -> None:
         """Frees the handle. Called once."""
+
+
+class SentOpen(Protocol):
+    """An opening whose request is on its way. It ends in `result` or in `cancel`."""
+
+    def result(self) -> tuple[RandomAccessFile, bytes]:
+        """Waits, and returns or raises what `open_with_head` would."""
+
+    def cancel(self) -> None: ...
 
 
 class BytesFile(RandomAccessFile):

@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from tffs.plugin.files import RandomAccessFile, ReadOnlyMemoryRegion, WritableFile
+from tffs.plugin.files import RandomAccessFile, ReadOnlyMemoryRegion, SentOpen, WritableFile
 from tffs.plugin.values import Abilities, Checksum, Entry, NoOptions, Stat, Upload
 from tffs.runtime.host import Host
 
@@ -98,6 +98,13 @@ class Filesystem:
 
         If the file is still the version in `held`, it brings none. Bytes that are the whole
         file have been checked against its checksum. Default: opens, and brings none.
+        """
+        raise NotImplementedError
+
+    def send_open(self, path: str, offset: int, size: int, held: Stat | None) -> SentOpen | None:
+        """Begins `open_with_head` without waiting, so that one thread can open many files.
+
+        None leaves the file to `open_with_head`. Default: None, and the core uses threads.
         """
         raise NotImplementedError
 

@@ -22,12 +22,13 @@ class Budget:
         self._room = threading.Condition(self.lock)
         self._waiting = self._draining = 0
         self.held = 0
+        self.spare = 0  # freed, and kept for reuse
         self.buffered = 0  # the part of `held` that is waiting to be written
 
     def try_take(self, size: int, urgent: bool = True) -> bool:
         """Takes `size` bytes if they are free, or the cache can free them."""
         with self.lock:
-            while self.held + size > self.limit:
+            while self.held + self.spare + size > self.limit:
                 if not self.evict(urgent):
                     return False
             self.held += size

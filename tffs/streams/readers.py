@@ -106,6 +106,8 @@ def layer_reader(raw: io.RawIOBase, version: str | None, at: Location, mode: Mod
         if not mode.binary:
             stream = io.TextIOWrapper(stream, mode.encoding, mode.errors, mode.newline)
             stream.mode = mode.text
+            if type(raw) is CachedStream:  # where each chunk costs a call in Python
+                stream._CHUNK_SIZE = 2 * BUFFER_SIZE
         stream.version = version
     except BaseException:
         raw.close()

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NoReturn, TypeVar
 
 from tffs.errors import UnsupportedError, changed, os_error, unsupported
-from tffs.plugin import Checksum, Entry, Filesystem, RandomAccessFile, Stat, WritableFile
+from tffs.plugin import Checksum, Entry, Filesystem, RandomAccessFile, SentOpen, Stat, WritableFile
 from tffs.vtable import deleting, matching, scanning, writing
 from tffs.vtable.checks import SLOTS, native_slots
 
@@ -97,6 +97,9 @@ class Vtable(Filesystem):
         self, path: str, offset: int, size: int, held: Stat | None
     ) -> tuple[RandomAccessFile, bytes]:
         return self.new_random_access_file(path), b""
+
+    def send_open(self, path: str, offset: int, size: int, held: Stat | None) -> SentOpen | None:
+        return None
 
     def get_checksum(self, path: str, stat: Stat) -> Checksum | None:
         return None

@@ -103,6 +103,18 @@ def the_head_is_part_of_the_file(fs: Subject) -> None:
         fs.table.open_with_head(absent, 0, 100, None)
 
 
+@check("send_open", needs="")
+def a_sent_open_gives_the_file(fs: Subject) -> None:
+    for at, data in fs.files():
+        if unwanted := fs.table.send_open(at.path, 0, 4096, None):
+            unwanted.cancel()
+        if sent := fs.table.send_open(at.path, 0, 4096, None):
+            file, head = sent.result()
+            file.cleanup()
+            same((file.stat.size, head), (len(data), data[: len(head)]), "(size, head)")
+        same(list(fs.client.read_many([at.url] * 3)), [data] * 3, "the file, read three at once,")
+
+
 @check("new_readable_stream", needs="")
 def a_stream_gives_the_file(fs: Subject) -> None:
     for at, data in fs.files():
