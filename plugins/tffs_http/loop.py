@@ -9,7 +9,6 @@ import selectors
 import threading
 import time
 from collections import deque
-from contextlib import suppress
 from typing import Any
 
 import pycurl
@@ -40,6 +39,7 @@ class Loop:
         self._timer: float | None = None
         self._open, self._woken = True, False
         self._selector = selectors.DefaultSelector()
+        self._watched: set[int] = set()
         self._bell, self._bell_pull = os.pipe()
         self._selector.register(self._bell, selectors.EVENT_READ)
         self._multi: Any = pycurl.CurlMulti()
@@ -119,9 +119,11 @@ class Loop:
             transfer.finish(failure)
 
     def _watch(self, what: int, descriptor: int, *_: object) -> None:
-        with suppress(KeyError):
+        if descriptor in self._watched:
+            self._watched.remove(descriptor)
             self._selector.unregister(descriptor)
         if what in _EVENTS:
+            self._watched.add(descriptor)
             self._selector.register(descriptor, _EVENTS[what])
 
     def _set_timer(self, milliseconds: int) -> None:

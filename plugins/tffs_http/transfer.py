@@ -4,6 +4,7 @@ import errno
 import re
 import threading
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any
 
 import pycurl
@@ -159,7 +160,7 @@ class Transfer:
         text = b"".join(self._lines).decode("latin-1").replace("\r\n", "\n")
         blocks = [block for block in text.split("\n\n") if block.startswith("HTTP/")]
         status_line, *fields = blocks[-1].split("\n")
-        pairs = (field.partition(":") for field in fields)
+        pairs = map(str.partition, fields, repeat(":"))
         headers = {name.lower(): value.strip(" \t") for name, _, value in pairs}
         self._response = response = Response(int(status_line.split()[1]), headers)
         receiver = self.request.receiver

@@ -41,7 +41,7 @@ class Transport:
         """The first half of `send`, which does not wait."""
         check_cancelled()
         transfer = Transfer(request)
-        self._host.requests += 1
+        self._host.count_request()
         return Flight(transfer, self._post(transfer))
 
     def abandon(self, flight: Flight) -> None:

@@ -95,7 +95,7 @@ class Api:
         bucket = call.path.partition("/")[0]
         try:
             if flight is None and (mocked := mocks.intercept(request, bucket, target)):
-                self.host.requests += 1
+                self.host.count_request()
                 response = mocked
             else:
                 flight = flight or self._start(call, attempt)

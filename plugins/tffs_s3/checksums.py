@@ -14,6 +14,7 @@ from tffs.plugin import Checksum, Hasher
 
 _CRC_WIDTH = {"crc32": 4, "crc32c": 4, "crc64nvme": 8}
 ALGORITHMS = (*_CRC_WIDTH, "sha256", "sha1", "sha512", "md5")
+_HEADERS = {f"x-amz-checksum-{algorithm}": algorithm for algorithm in ALGORITHMS}
 _ETAG = re.compile(r"([0-9a-fA-F]{32})(?:-(\d+))?")
 
 
@@ -76,8 +77,8 @@ class Composite:
 
 def offered(headers: Mapping[str, str]) -> tuple[str, bytes, int] | None:
     """The algorithm and value in a reply, and the number of parts if it is composite."""
-    for algorithm in ALGORITHMS:
-        if text := headers.get("x-amz-checksum-" + algorithm):
+    for name, algorithm in _HEADERS.items():
+        if text := headers.get(name):
             value, _, parts = text.partition("-")
             in_parts = etag_parts(headers.get("etag", ""))
             kind = headers.get("x-amz-checksum-type")

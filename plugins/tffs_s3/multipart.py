@@ -19,7 +19,7 @@ from tffs_s3.replies import is_not_understood, refusal_of, version_of
 from tffs_s3.uploads import abort_strays, abort_upload
 
 MAX_PARTS = 10_000
-PARTS_AT_ONCE = 32
+PARTS_AT_ONCE = 16  # 1.4 GB/s at 90 MB/s each; more would only hold memory
 _DECLARE_CRC = {"x-amz-checksum-algorithm": "CRC32", "x-amz-checksum-type": "FULL_OBJECT"}
 
 

@@ -57,6 +57,9 @@ class BlockReader:
     ) -> Generator[memoryview, None, None]:
         """The bytes of a range, block by block."""
         stop = min(stop, self.stat.size)
+        if whole := self._take_whole(stop - start):
+            yield memoryview(whole)
+            return
         while start < stop:
             piece = self.view(start, stop - start, guess)
             start += len(piece)
@@ -66,10 +69,8 @@ class BlockReader:
         size = min(stop, self.stat.size) - start
         if size <= 0:
             return b""
-        if size == self.stat.size and (whole := self._whole()):
-            self._cache.host.cache_hits += 1
-            self._cache.visit(whole[0])
-            return whole[1]
+        if whole := self._take_whole(size):
+            return whole
         first = self.view(start, size, guess)
         if len(first) == size:
             return bytes(first)
@@ -93,6 +94,14 @@ class BlockReader:
             return False
         self._check.prepare()
         return True
+
+    def _take_whole(self, size: int) -> bytes | None:
+        """A small file that is read in one go needs no planning."""
+        if size != self.stat.size or not (whole := self._whole()):
+            return None
+        self._cache.host.cache_hits += 1
+        self._cache.visit(whole[0])
+        return whole[1]
 
     def _whole(self) -> tuple[Block, bytes] | None:
         """The file, if it came whole with an opening."""

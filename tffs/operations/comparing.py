@@ -9,6 +9,7 @@ from tffs.plugin import Checksum, Stat
 
 # Up to this size, hashing for a guess is quicker than a round trip for the real checksum.
 GUESS_FIRST_UP_TO = 16 << 20
+QUICK_UP_TO = 128 << 10  # hashed, or written to disk, sooner than it is handed to a thread
 
 
 def same_content(one: Location, one_stat: Stat, other: Location, other_stat: Stat) -> bool:
@@ -28,6 +29,16 @@ def same_content(one: Location, one_stat: Stat, other: Location, other_stat: Sta
             if not is_guess and checksum.is_binding():
                 return False
     return _same_bytes(one, other)
+
+
+def is_plainly_same(one: Location, one_stat: Stat, other: Location, other_stat: Stat) -> bool:
+    """Whether a small local file matches what a remote listing suggests. It makes no request."""
+    if one.table.abilities.remote:
+        one, one_stat, other, other_stat = other, other_stat, one, one_stat
+    if one.table.abilities.remote or not one_stat.size == other_stat.size <= QUICK_UP_TO:
+        return False
+    guess = other.table.guess_checksum(other_stat)
+    return guess is not None and _digest(one, guess) == guess.value
 
 
 def _checksums(at: Location, stat: Stat) -> Iterator[tuple[Checksum, bool]]:

@@ -4,7 +4,8 @@ import errno
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from tffs.cache.front import note_write
+from tffs.cache.front import WHOLE_HEAD, note_write
+from tffs.cache.reader import BlockReader
 from tffs.errors import IntegrityError, changed, os_error
 from tffs.mounts.location import Location
 from tffs.operations import disk, files
@@ -14,11 +15,17 @@ from tffs.streams.opening import refuse_directory_name
 from tffs.vtable.writing import PIECE, Pieces, same_version, write_copy
 
 
-def read_through(at: Location, on_open: Callable[[Stat], object] = lambda _: None) -> Pieces:
-    """All of one version of a file, leaving nothing in the cache."""
+def read_through(
+    at: Location,
+    on_open: Callable[[Stat], object] = lambda _: None,
+    opened: BlockReader | None = None,
+) -> Pieces:
+    """All of one version of a file, leaving nothing in the cache. It closes a given reader."""
     with at:
         if "new_readable_stream" not in at.table.native:
-            with closing(at.mount.front.open(at.path, keep=False)) as reader:
+            with closing(
+                opened or at.mount.front.open(at.path, size=WHOLE_HEAD, keep=False)
+            ) as reader:
                 on_open(reader.stat)
                 yield from reader.pieces(0, reader.stat.size)
             return
@@ -35,7 +42,13 @@ def read_through(at: Location, on_open: Callable[[Stat], object] = lambda _: Non
 
 
 def transfer(
-    src: Location, dst: Location, source: Stat, overwrite: bool, meter: Meter, moving: bool = False
+    src: Location,
+    dst: Location,
+    source: Stat,
+    overwrite: bool,
+    meter: Meter,
+    moving: bool = False,
+    reader: BlockReader | None = None,
 ) -> Stat:
     """Copies a file whose destination has been checked. Returns the version that was copied."""
     try:
@@ -44,7 +57,7 @@ def transfer(
                 dst.table.copy_file(src.path, dst.path, source, overwrite)
             copied, counted = source, 0
         else:
-            copied, counted = _stream(src, dst, source.size, overwrite, meter, moving)
+            copied, counted = _stream(src, dst, source.size, overwrite, meter, moving, reader)
     finally:
         note_write(dst.path)
     if moving:
@@ -55,7 +68,13 @@ def transfer(
 
 
 def _stream(
-    src: Location, dst: Location, size: int, overwrite: bool, meter: Meter, sync: bool
+    src: Location,
+    dst: Location,
+    size: int,
+    overwrite: bool,
+    meter: Meter,
+    sync: bool,
+    reader: BlockReader | None,
 ) -> tuple[Stat, int]:
     """Copies through this process. Returns the version read, and the bytes told to the meter."""
     opened: list[Stat] = []
@@ -64,7 +83,7 @@ def _stream(
     def pieces() -> Pieces:
         nonlocal counted
         position = 0
-        with closing(read_through(src, opened.append)) as read:
+        with closing(read_through(src, opened.append, None if opened else reader)) as read:
             for piece in read:
                 yield piece
                 position += len(piece)

@@ -6,27 +6,15 @@ They are opened ahead, which is all that a small one needs. The rest of a larger
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from functools import partial
-from typing import NamedTuple
+from itertools import chain
 
-from tffs.cache.front import HEAD, WHOLE_HEAD
-from tffs.cache.opening import Opening
 from tffs.cache.reader import BlockReader
 from tffs.mounts.location import Location
 from tffs.operations import whole
-from tffs.plugin import Host, Task, cancel_all
-
-FLYING_SHARE = 1 / 4  # of the memory limit, for the bytes that one stage of a batch has under way
-LEAST_HEAD = HEAD // 2
+from tffs.operations.opener import FLYING_SHARE, LEAST_HEAD, Opener
+from tffs.plugin import Host
 
 Opened = tuple[Location, BlockReader | None]
-
-
-class _Ahead(NamedTuple):
-    at: Location
-    head_size: int
-    opening: Opening
-    task: Task[BlockReader]
 
 
 def read_many(host: Host, places: Iterable[Location]) -> Generator[bytes, None, None]:
@@ -40,7 +28,7 @@ def read_many(host: Host, places: Iterable[Location]) -> Generator[bytes, None, 
         return whole.read_opened(at, reader) if reader else whole.read_stored(at)
 
     try:
-        with closing(_Opener(host).opened(iter(places))) as opened:
+        with closing(_opened(host, iter(places))) as opened:
             while True:
                 try:
                     at, reader = next(opened)
@@ -64,86 +52,20 @@ def read_many(host: Host, places: Iterable[Location]) -> Generator[bytes, None, 
                 reader.close()
 
 
-class _Opener:
-    """Keeps a window of openings under way, each with a head that fits the files seen lately.
-
-    Handing a small file to a thread costs more than reading it. So where the plugin can send a
-    request without waiting, this thread collects the replies itself, for as long as none of
-    them needs a further request.
-    """
-
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._window: deque[_Ahead] = deque()
-        self._load = 0
-        self._largest_lately = float(HEAD)
-        self._needs_threads = False
-
-    def opened(self, places: Iterator[Location]) -> Generator[Opened, None, None]:
-        room, width = self._host.budget.limit * FLYING_SHARE, self._host.executor.width
-        try:
-            while True:
-                try:
-                    at = next(places)
-                    ahead = self._begin(at)
-                except StopIteration:
-                    break
-                except Exception:
-                    yield from self._drain()
-                    raise
-                if ahead is None:
-                    yield from self._drain()
-                    yield at, None
-                while self._window and (self._load >= room or len(self._window) >= width):
-                    yield self._collect()
-            yield from self._drain()
-        finally:
-            cancel_all([ahead.task for ahead in self._window])
-            for ahead in self._window:
-                ahead.opening.cancel()
-
-    def _begin(self, at: Location) -> _Ahead | None:
-        """None for a file that is quicker to read in its turn."""
-        if not at.table.abilities.remote or at.mount.front.trusted_stat(at.path):
-            return None
-        size = min(max(int(self._largest_lately * 1.25), LEAST_HEAD), WHOLE_HEAD)
-        with at:
-            opening = at.mount.front.begin(at.path, size=size)
-            ahead = _Ahead(at, size, opening, Task(partial(self._finish, opening, size)))
-            if size > 2 * HEAD or "send_open" not in at.table.native:
-                self._use_threads()
-            self._window.append(ahead)
-            self._load += size
-            if self._needs_threads:
-                self._host.executor.start(ahead.task)
-            else:
-                opening.send()
-        return ahead
-
-    def _collect(self) -> Opened:
-        at, size, _, task = self._window[0]
-        requests = self._host.requests
-        with at:
-            reader = task.result()
-        self._window.popleft()
-        self._load -= size
-        self._largest_lately = max(self._largest_lately * 0.9, min(reader.stat.size, WHOLE_HEAD))
-        if self._host.requests != requests:
-            self._use_threads()
-        return at, reader
-
-    def _finish(self, opening: Opening, head_size: int) -> BlockReader:
-        reader = opening.finish()
-        if self._needs_threads:  # its turn may be far off, and the head must last until then
-            reader.prefetch([(0, head_size)])
-        return reader
-
-    def _use_threads(self) -> None:
-        if not self._needs_threads:
-            self._needs_threads = True
-            for ahead in self._window:
-                self._host.executor.start(ahead.task)
-
-    def _drain(self) -> Iterator[Opened]:
-        while self._window:
-            yield self._collect()
+def _opened(host: Host, places: Iterator[Location]) -> Generator[Opened, None, None]:
+    """A file that is quicker to read in its turn comes without a reader."""
+    with closing(Opener(host)) as opener:
+        while True:
+            try:
+                at = next(places)
+                if is_ahead := at.table.abilities.remote and not at.mount.front.trusted_stat(
+                    at.path
+                ):
+                    opener.add(at)
+            except StopIteration:
+                break
+            except Exception:
+                yield from opener.rest()
+                raise
+            yield from opener.due() if is_ahead else chain(opener.rest(), [(at, None)])
+        yield from opener.rest()

@@ -1,25 +1,30 @@
 """Makes one tree hold what another holds. `copytree`, `sync` and moves are built on it."""
 
 import errno
-from collections.abc import Iterator
+import time
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 
+from tffs.cache.reader import BlockReader
 from tffs.errors import os_error
 from tffs.mounts.location import Location
 from tffs.operations import files
-from tffs.operations.comparing import same_content
+from tffs.operations.comparing import QUICK_UP_TO, is_plainly_same, same_content
 from tffs.operations.copying import transfer
 from tffs.operations.destination import Destination
 from tffs.operations.filters import Selector, everything
 from tffs.operations.inventory import Inventory
+from tffs.operations.opener import Opener
 from tffs.operations.reports import Meter, Report
 from tffs.plugin import Stat, as_directory
 
 LARGE_FILES_AT_ONCE = 4  # each of them moves in parallel parts of its own
 LOCAL_FILES_AT_ONCE = 4  # more threads would only fight over the interpreter
 QUICK_LOCAL_SIZE = 1 << 20  # a smaller file is copied sooner than it is handed to a thread
+
+SLOW_DISK_S = 0.002  # for each file: a network mount, which does better with threads after all
 
 File = tuple[str, Stat]
 
@@ -54,6 +59,7 @@ class Mirror:
     report: Report = field(default_factory=Report)
     source: Inventory = field(default_factory=Inventory)
     """Afterwards, the versions that the destination holds."""
+    _unfinished: set[str] = field(default_factory=set)
 
     def run(self) -> Report:
         with self.report.finishing():
@@ -76,26 +82,57 @@ class Mirror:
             target.prune(self.source, extra, self.report)
 
     def _copy_files(self, target: Destination) -> None:
-        executor, takes = self.dst.table.host.executor, self.selects.takes
-        unfinished: set[str] = set()
-
-        def listed() -> Iterator[File]:
-            for name, stat in self.source.scan(self.src, self.selects):
-                if takes(name):
-                    unfinished.add(name)
-                    self.meter.add(files_total=1, bytes_total=stat.size)
-                    yield name, stat
-
-        def bring(file: File) -> None:
-            self._bring(target, *file)
-            unfinished.discard(file[0])
-
+        executor = self.dst.table.host.executor
         try:
-            with closing(executor.ahead(listed())) as found:
-                executor.run_all(bring, found, partial(self._share, target))
+            with (
+                closing(executor.ahead(self._listed())) as found,
+                closing(self._without_quick_ones(target, found)) as slow,
+            ):
+                executor.run_all(partial(self._bring, target), slow, partial(self._share, target))
         finally:
-            self.report.not_done += list(unfinished)
-            self.report.skipped += filter(takes, list(self.source.others))
+            self.report.not_done += list(self._unfinished)
+            self.report.skipped += filter(self.selects.takes, list(self.source.others))
+
+    def _listed(self) -> Iterator[File]:
+        for name, stat in self.source.scan(self.src, self.selects):
+            if self.selects.takes(name):
+                self._unfinished.add(name)
+                self.meter.add(files_total=1, bytes_total=stat.size)
+                yield name, stat
+
+    def _without_quick_ones(
+        self, target: Destination, found: Iterator[File]
+    ) -> Generator[File, None, None]:
+        """Deals here with small files that are unchanged, or are to be downloaded.
+
+        A hundred threads that each make a dozen system calls mostly wait for the interpreter.
+        """
+        downloads = "send_open" in self.src.table.native and not self.dst.table.abilities.remote
+        credit_s = SLOW_DISK_S * 100 if downloads and not (self.dry_run or self.moving) else 0.0
+
+        def save(opened: Iterator[tuple[Location, BlockReader]]) -> None:
+            nonlocal credit_s
+            for at, reader in opened:
+                name, began = at.path[len(as_directory(self.src.path)) :], time.monotonic()
+                with closing(reader):
+                    self._bring(target, (name, self.source.files[name]), reader)
+                credit_s += SLOW_DISK_S - (time.monotonic() - began)
+
+        with closing(Opener(self.src.table.host, False, QUICK_UP_TO)) as opener:
+            for name, stat in found:
+                old = target.old.files.get(name)
+                if (
+                    self._may_stay(target, name)
+                    and old
+                    and is_plainly_same(self.src.child(name), stat, self.dst.child(name), old)
+                ):
+                    self._leave(name, stat)
+                elif credit_s > 0 and not old and stat.size <= QUICK_UP_TO:
+                    opener.add(self.src.child(name))
+                    save(opener.due())
+                else:
+                    yield name, stat
+            save(opener.rest())
 
     def _share(self, target: Destination, file: File) -> float:
         """How much of the work in flight a file may be. At 0 it takes no thread."""
@@ -106,13 +143,20 @@ class Mirror:
         waits_for_disk = self.moving or (not self.compare and name in target.old.files)
         return 1 / LOCAL_FILES_AT_ONCE if waits_for_disk or size > QUICK_LOCAL_SIZE else 0
 
-    def _bring(self, target: Destination, name: str, stat: Stat) -> None:
-        src, dst, old = self.src.child(name), self.dst.child(name), target.old.files.get(name)
+    def _may_stay(self, target: Destination, name: str) -> bool:
         # A link is no copy: it may lead to the very file that a move is about to delete.
-        may_stay = self.compare and not (self.moving and name in target.old.links)
-        if old and may_stay and same_content(src, stat, dst, old):
-            self.report.unchanged += 1
-            self.meter.add(files_done=1, bytes_done=stat.size)
+        return self.compare and not (self.moving and name in target.old.links)
+
+    def _leave(self, name: str, stat: Stat) -> None:
+        self.report.unchanged += 1
+        self._unfinished.discard(name)
+        self.meter.add(files_done=1, bytes_done=stat.size)
+
+    def _bring(self, target: Destination, file: File, reader: BlockReader | None = None) -> None:
+        name, stat = file
+        src, dst, old = self.src.child(name), self.dst.child(name), target.old.files.get(name)
+        if old and self._may_stay(target, name) and same_content(src, stat, dst, old):
+            self._leave(name, stat)
             return
         target.check_landing(name)
         if old and not self.replace:
@@ -121,7 +165,8 @@ class Mirror:
         if self.dry_run:
             self.meter.add(files_done=1, bytes_done=stat.size)
         else:
-            stat = transfer(src, dst, stat, self.replace, self.meter, self.moving)
+            stat = transfer(src, dst, stat, self.replace, self.meter, self.moving, reader)
             self.source.files[name] = stat
         self.report.copied.append(name)
         self.report.bytes_copied += stat.size
+        self._unfinished.discard(name)

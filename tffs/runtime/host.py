@@ -1,6 +1,7 @@
 """The services that a client lends to its plugins and its cache."""
 
 import os
+import threading
 import time
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -31,6 +32,10 @@ class Metrics(NamedTuple):
     bytes_spilled: int
 
 
+class _ThreadCounts(threading.local):
+    requests = 0
+
+
 class Host:
     """Threads, memory, retries and counters. A plugin finds it as `self.host`."""
 
@@ -41,7 +46,12 @@ class Host:
         self.retry_delay = 0.0
         self.requests = self.bytes_read = self.bytes_written = 0
         self.retries = self.cache_hits = self.cache_misses = 0
+        self.on_this_thread = _ThreadCounts()
         self._spill = SpillFile()
+
+    def count_request(self) -> None:
+        self.requests += 1
+        self.on_this_thread.requests += 1
 
     def new_spool(self) -> Spool:
         """A write buffer that keeps to the memory limit."""
