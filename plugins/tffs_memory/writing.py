@@ -50,7 +50,8 @@ class MemoryWriter(WritableFile):
 
     def close(self) -> str | None:
         with STORE.lock:
-            self._check()
+            if self._conditional:
+                self._check()
             return STORE.write(self._path, self._buffer.getvalue()).version
 
     def cleanup(self) -> None:

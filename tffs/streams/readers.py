@@ -25,7 +25,6 @@ class CachedStream(io.RawIOBase):
     """A position in a `BlockReader`."""
 
     mode = "rb"
-    # Text layers ask once for each line, and a plain attribute answers fastest.
     closed = False
 
     def __init__(self, reader: BlockReader, at: Location) -> None:
@@ -81,6 +80,16 @@ class CachedStream(io.RawIOBase):
             finalize(self._reader.close)
 
 
+class _UnderText(io.BufferedReader):
+    """The text layer asks for `closed` at each line, and a plain attribute answers fastest."""
+
+    closed = False
+
+    def close(self) -> None:
+        self.closed = True
+        super().close()
+
+
 def open_raw(at: Location, head: int = HEAD) -> tuple[io.RawIOBase, Stat]:
     """A file's stored bytes, through the cache if the mount has one."""
     if not at.mount.direct:
@@ -99,14 +108,14 @@ def layer_reader(raw: io.RawIOBase, version: str | None, at: Location, mode: Mod
     try:
         if mode.compression and (codec := mode.codec_for(at.shown)):
             stream = Decompressed(io.BufferedReader(raw, BUFFER_SIZE), codec, at)
+        is_remote_text = not mode.binary and type(raw) is CachedStream
         if mode.buffering:
-            stream = io.BufferedReader(
-                stream, mode.buffering if mode.buffering > 1 else BUFFER_SIZE
-            )
+            size = mode.buffering if mode.buffering > 1 else BUFFER_SIZE
+            stream = (_UnderText if is_remote_text else io.BufferedReader)(stream, size)
         if not mode.binary:
             stream = io.TextIOWrapper(stream, mode.encoding, mode.errors, mode.newline)
             stream.mode = mode.text
-            if type(raw) is CachedStream:  # where each chunk costs a call in Python
+            if is_remote_text:  # where each chunk costs a call in Python
                 stream._CHUNK_SIZE = 2 * BUFFER_SIZE
         stream.version = version
     except BaseException:
