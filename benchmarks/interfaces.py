@@ -108,9 +108,11 @@ def report(stage: Stage) -> str:
     ways = {"Path": ThroughPath, "gfile": ThroughGfile, "fsspec": ThroughFsspec, "aio": ThroughAio}
     rows = []
     for title, job in jobs.items():
-        plain, *others = (
-            measure(way, partial(_either, job), stage.link) for way in (Tffs, *ways.values())
-        )
-        assert all(isinstance(one, Result) and one.answer == plain.answer for one in others), others
+        # There and back, keeping the better of each, so that no way gains by going first.
+        order = [Tffs, *ways.values()]
+        results = [measure(way, partial(_either, job), stage.link) for way in order + order[::-1]]
+        assert all(isinstance(one, Result) and one.answer == results[0].answer for one in results)
+        pairs = zip(results[: len(order)], results[::-1], strict=False)
+        plain, *others = (min(pair, key=lambda one: one.seconds) for pair in pairs)
         rows.append([title, *(f"{one.seconds / plain.seconds:.2f}" for one in others)])
     return table(["Time, as a multiple of the plain call's", *ways], rows)

@@ -151,6 +151,7 @@ class BlockCache:
                 spare = self._spares.take(block.stop - start)
                 if spare is None:
                     self._spares.free_one()  # of a size that is no longer wanted
+                    self._spares.trim_heap()
                 if budget.try_take(block.cost, urgent):
                     break
                 if not urgent:
@@ -297,6 +298,7 @@ class BlockCache:
             del self._files[file.key]
 
     def _evict_one(self, urgent: bool) -> bool:
+        self._spares.trim_heap()
         return self._spares.free_one() or self._drop_one(urgent)
 
     def _drop_one(self, urgent: bool) -> bool:

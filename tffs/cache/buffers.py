@@ -34,6 +34,7 @@ class Spares:
         self._budget = budget
         self._by_size: dict[int, list[Pages]] = {}
         self._is_idle = False
+        self._left_in_heap = 0
 
     def keep(self, data: bytes | memoryview | None) -> None:
         can_resize = sys.platform == "linux"
@@ -41,6 +42,17 @@ class Spares:
             self._by_size.setdefault(len(pages).bit_length(), []).append(pages)
             self._budget.spare += len(pages)
             self._is_idle = False
+        elif data is not None:
+            self._left_in_heap += len(data)
+
+    def trim_heap(self) -> None:
+        """Heads come from malloc, which keeps their memory when other buffers replace them."""
+        if self._left_in_heap > self._budget.limit // 16 and sys.platform == "linux":
+            import ctypes
+
+            self._left_in_heap = 0
+            with suppress(AttributeError):  # only glibc has it, or needs it
+                ctypes.CDLL(None).malloc_trim(0)
 
     def take(self, size: int) -> Pages | None:
         """Pages of about this size."""

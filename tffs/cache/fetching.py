@@ -3,7 +3,15 @@
 from typing import Any
 
 from tffs.cache.blocks import Block, BlockCache, CachedFile, Data, Fetch
-from tffs.cache.readahead import CHUNKS_IN_WINDOW, GAP, MAX_CHUNK, MAX_WINDOW, aligned, chunk_for
+from tffs.cache.readahead import (
+    CHUNKS_IN_WINDOW,
+    GAP,
+    MAX_CHUNK,
+    MAX_WINDOW,
+    MIN_CHUNK,
+    aligned,
+    chunk_for,
+)
 from tffs.plugin import Task, cancel_all, check_cancelled
 from tffs.runtime.tasks import Cancelled
 
@@ -17,7 +25,7 @@ class Fetcher:
     def room(self) -> int:
         """This reader's share of the memory for read-ahead."""
         shared = min(self._cache.host.budget.limit // 2, MAX_WINDOW)
-        return max(shared // max(len(self._cache.streams), 1), min(shared // 2, MAX_CHUNK), GAP)
+        return max(shared // max(len(self._cache.streams), 1), min(shared // 2, MIN_CHUNK), GAP)
 
     def chunk_for(self, span: int) -> int:
         """The size of the requests for `span` bytes. Readers at work together need fewer each."""
