@@ -69,7 +69,7 @@ def test_while_a_part_hangs(minio, number):
 @signals
 def test_while_a_download_hangs(client, minio, tmp_path, number):
     code = "tffs.rename(url, sys.argv[2], True, endpoint_url=sys.argv[3])"
-    minio.put("src/f", bytes(3 << 20))
+    minio.put("src/f", bytes(6 << 20))
     root = build(client, str(tmp_path), {"f": b"old"})
     with FaultServer(minio.endpoint) as server:
         hold = server.hold("GetObject", nth=2, after=True)
