@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 
 import tffs
 from tests.support import servers
+from tests.support.uploads import uploads_in
 
 for name in [
     name
@@ -67,7 +68,7 @@ class Bucket:
         return [entry["Key"] for page in pages for entry in page.get("Contents", [])]
 
     def uploads(self):
-        return self.admin.list_multipart_uploads(Bucket=self.name).get("Uploads", [])
+        return uploads_in(self.admin, self.name)
 
 
 @pytest.fixture(scope="session")

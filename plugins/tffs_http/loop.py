@@ -37,7 +37,7 @@ class Loop:
         self._inbox: deque[tuple[Transfer, tuple[int, str] | None]] = deque()
         self._active: dict[Any, Transfer] = {}
         self._timer: float | None = None
-        self._open, self._woken = True, False
+        self._open, self._awake = True, False
         self._selector = selectors.DefaultSelector()
         self._watched: set[int] = set()
         self._bell, self._bell_pull = os.pipe()
@@ -69,19 +69,18 @@ class Loop:
             self.thread.join()
 
     def _ring(self) -> None:
-        if not self._woken:
-            self._woken = True
+        if not self._awake:
             os.write(self._bell_pull, b"!")
 
     def _run(self) -> None:
         try:
             while self._open:
                 # The bell is a system call, and is rung only for a thread that may be asleep.
-                self._woken = False
+                self._awake = False
                 timer = 0.0 if self._inbox or not self._open else self._timer
                 wait = IDLE_S if timer is None else max(timer - time.monotonic(), 0)
                 events = self._selector.select(wait)
-                self._woken = True
+                self._awake = True
                 with self.busy:
                     self._step(events)
                 if not events and timer is None and not self._active:
@@ -94,7 +93,7 @@ class Loop:
         multi = self._multi
         for key, _ in events:
             if key.fd == self._bell:
-                os.read(self._bell, 64)
+                os.read(self._bell, 4096)
             else:
                 multi.socket_action(key.fd, 0)
         while self._inbox:

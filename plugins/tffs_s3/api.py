@@ -196,6 +196,5 @@ def _is_proven(call: Call, response: Response) -> bool:
     if b"<Error>" in response.body:
         return False
     if call.method == "DELETE":
-        # S3 says 204. A store that says 200 is believed the second time.
-        return response.status == 204 or call.lost_replies > 0
+        return response.status == 204
     return call.on_bucket or "etag" in response.headers

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from tffs.plugin import os_error, transient
 from tffs_http.messages import BytesBody
 from tffs_s3 import paths
 from tffs_s3.api import Api, Call
@@ -20,8 +21,19 @@ _NOT_FOR_XML = re.compile(r"[\x00-\x1f\x85\u2028\ufffe\uffff]|^\s|\s$")
 def delete_object(api: Api, path: str, version: str | None = None) -> None:
     quirks = api.quirks(path)
     headers = {"if-match": f'"{version}"'} if version and quirks.conditional_delete else {}
+
+    def attempt() -> None:
+        reply = api.attempt(
+            Call("DELETE", path, None, headers, also_fine=(200,), interruptible=False)
+        )
+        # S3 says 204. Some stores say 200, and so does a proxy that has done nothing.
+        if reply.status == 200:
+            api.send(Call("HEAD", path, None, api.options.customer_key))
+            message = "The delete was answered with 200, but the object is still there; try again"
+            raise transient(os_error(errno.EIO, path, message))
+
     try:
-        api.send(Call("DELETE", path, None, headers, interruptible=False))
+        api.host.retry(attempt)
     except OSError as error:
         if headers and is_not_understood(error):
             delete_object(api, path)

@@ -4,18 +4,42 @@ import errno
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import compress
 
-from tffs.plugin import Upload, os_error
+from tffs.plugin import Upload, os_error, transient
 from tffs_s3 import paths
 from tffs_s3.api import Api, Call
 from tffs_s3.replies import key_decoder, refusal_of
 
 
 def abort_upload(api: Api, path: str, upload_id: str) -> None:
-    api.send(Call("DELETE", path, {"uploadId": upload_id}, also_fine=(404,), interruptible=False))
+    """A part that lands during an abort can keep the upload alive, so the result is checked."""
+
+    def attempt() -> None:
+        query = {"uploadId": upload_id}
+        reply = api.attempt(Call("DELETE", path, query, also_fine=(200, 404), interruptible=False))
+        with suppress(PermissionError):  # listing parts is a right of its own
+            if reply.status != 404 and _count_parts(api, path, upload_id) is not None:
+                raise transient(
+                    os_error(errno.EIO, path, "The upload outlived its abort; try again")
+                )
+
+    api.host.retry(attempt)
 
 
-def list_uploads(api: Api, path: str) -> Iterator[Upload]:
+def list_uploads(api: Api, path: str) -> list[Upload]:
+    """MinIO also lists uploads that have ended, and those of other buckets, so each is checked."""
+
+    def is_live(upload: Upload) -> bool:
+        with suppress(PermissionError):
+            return _count_parts(api, upload.path, upload.id) is not None
+        return True
+
+    listed = list(_listed(api, path))
+    return list(compress(listed, api.host.executor.map(is_live, listed, ordered=True)))
+
+
+def _listed(api: Api, path: str) -> Iterator[Upload]:
     bucket, key = paths.split(path)
     query = {"uploads": "", "encoding-type": "url", "prefix": key}
     while True:
@@ -45,21 +69,22 @@ def abort_strays(api: Api, path: str, own_id: str | None, count: int, within_s: 
     and if there are more such uploads than lost replies, all stay.
     """
     with suppress(OSError):  # listing them is a right of its own
-        found = [one for one in list_uploads(api, path) if one.path == path]
+        found = [one for one in _listed(api, path) if one.path == path]
         for own in [one for one in found if one.id == own_id]:
             earliest = own.started_ns - (within_s + 1) * 10**9  # the times are whole seconds
             found = [one for one in found if earliest <= one.started_ns <= own.started_ns]
-        strays = [one for one in found if one.id != own_id and _is_empty(api, one)]
+        strays = [one for one in found if one.id != own_id and _count_parts(api, path, one.id) == 0]
         for stray in strays if len(strays) <= count else ():
             abort_upload(api, path, stray.id)
 
 
-def _is_empty(api: Api, upload: Upload) -> bool:
-    query = {"uploadId": upload.id, "max-parts": "1"}
-    call = Call("GET", upload.path, query, api.options.customer_key, root="ListParts")
+def _count_parts(api: Api, path: str, upload_id: str) -> int | None:
+    """0, 1 for one or more, or None for an upload that has ended."""
+    query = {"uploadId": upload_id, "max-parts": "1"}
     try:
-        return api.fetch_xml(call).find("Part") is None
+        page = api.fetch_xml(Call("GET", path, query, api.options.customer_key, root="ListParts"))
     except OSError as error:
-        if refusal_of(error).code != "NoSuchUpload":
+        if refusal_of(error).status != 404:
             raise
-        return False  # it has ended since it was listed
+        return None
+    return len(page.findall("Part"))

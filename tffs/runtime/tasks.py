@@ -36,7 +36,7 @@ class Task(Generic[T]):
         self._on_done = on_done
         self._pending = threading.Lock()
         self._pending.acquire()
-        self.cancelled = self.done = False
+        self.cancelled = self.done = self._settled = False
         self.error: BaseException | None = None
         self.interrupt: Callable[[], object] | None = None
         self.parent: Task[Any] | None = None  # cancelling that one cancels this one
@@ -66,13 +66,15 @@ class Task(Generic[T]):
                 if on_done:
                     on_done(self)
             finally:
+                self._settled = True
                 self._pending.release()
 
     def wait(self, timeout: float) -> bool:
         """Whether the task ended within `timeout` seconds."""
-        if self._pending.acquire(timeout=timeout):
+        # The flag comes first, since a Ctrl-C between these two calls leaves the lock held.
+        if not self._settled and self._pending.acquire(timeout=timeout):
             self._pending.release()
-        return self.done
+        return self._settled
 
     def result(self) -> T:
         """The job's value, or its error, raised."""

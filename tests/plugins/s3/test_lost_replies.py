@@ -5,6 +5,8 @@ import pytest
 import tffs
 from tests.support import faults
 from tests.support.s3_data import PART, noise, same
+from tests.support.servers import wait_until
+from tests.support.uploads import live_uploads
 
 BIG = noise(PART + 1000)
 PUBLISHING = ("PutObject", "CompleteMultipartUpload")
@@ -124,3 +126,20 @@ def test_an_upload_that_has_just_ended_does_not_save_a_stray(rig):
     rig.server.inject(faults.error(404, "NoSuchUpload"), "ListParts")
     rig.client.write_bytes(rig.url("a"), BIG, part_size=PART)
     assert len(rig.client.list_uploads(rig.url("a"))) == 1
+
+
+def test_a_delete_is_not_believed_on_empty_200s_alone(rig):
+    rig.bucket.put("a", b"data")
+    rig.server.inject(faults.internal_error, "DeleteObject")
+    rig.server.inject(faults.empty_200, "DeleteObject", nth=2, times=3)
+    rig.client.remove(rig.url("a"))
+    assert rig.bucket.keys() == []
+
+
+def test_an_abort_is_repeated_until_the_upload_is_gone(rig):
+    rig.server.inject(faults.error(204), "AbortMultipartUpload", times=2)
+    with rig.client.open(rig.url("a"), "wb", part_size=PART) as file:
+        file.write(BIG)
+        wait_until(lambda: "UploadPart" in rig.server.operations())
+        file.abort()
+    assert live_uploads(rig.url("a")) == []
