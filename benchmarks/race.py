@@ -83,10 +83,10 @@ def draw(outcomes: list[Outcome], path: str) -> None:
     figure = Figure(figsize=(8, 0.36 * len(outcomes) + 1.2), layout="constrained")
     axes = figure.subplots()
     ratios = [one.ratio for one in outcomes]
-    bars = axes.barh(
-        [one.workload.title for one in outcomes], [r - 1 for r in ratios], left=1, color="#2a6f97"
-    )
-    axes.bar_label(bars, [f"{one.ratio:.2f}x {one.fastest}" for one in outcomes], padding=4)
+    titles = [one.workload.title for one in outcomes]
+    axes.barh(titles, [ratio - 1 for ratio in ratios], left=1, color="#2a6f97")
+    for row, one in enumerate(outcomes):
+        axes.text(max(one.ratio, 1) * 1.04, row, f"{one.ratio:.2f}x {one.fastest}", va="center")
     axes.set_xscale("log", base=2)
     axes.set_xticks([1, 2, 4, 8, 16], ["1x", "2x", "4x", "8x", "16x"])
     axes.set_xlim(min(0.8, *ratios), max(ratios) * 3)
