@@ -109,6 +109,8 @@ def report(stage: Stage) -> str:
     rows = []
     for title, job in jobs.items():
         # There and back, keeping the better of each, so that no way gains by going first.
+        if job.func is workloads.write:  # the server takes its first gigabytes faster
+            measure(Tffs, job, stage.link)
         order = [Tffs, *ways.values()]
         results = [measure(way, partial(_either, job), stage.link) for way in order + order[::-1]]
         assert all(isinstance(one, Result) and one.answer == results[0].answer for one in results)

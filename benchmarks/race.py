@@ -27,6 +27,9 @@ class Outcome(NamedTuple):
 
 def race(stage: Stage, workload: Workload, peers: list[str]) -> Outcome:
     results: dict[str, Result | str] = {}
+    if workload.written:
+        # The server takes its first gigabytes much faster than the rest, whoever sends them.
+        measure(Tffs, workload.run, stage.link)
     for name, make in {"tffs": Tffs, **{name: PEERS[name] for name in peers}}.items():
         result = results[name] = measure(make, workload.run, stage.link)
         shown = (
