@@ -51,19 +51,30 @@ class S3Filesystem(Filesystem):
 
     def stat(self, path: str) -> Stat:
         if paths.names_directory(path):
-            if self._is_directory(path):
+            if self._has_directory(path):
                 return DIRECTORY
             raise self._no_directory(path)
         try:
             return reading.stat_object(self._api, path)
         except (FileNotFoundError, PermissionError):  # without the right to list, absence is 403
             try:
-                if self._is_directory(path):
+                if self._has_directory(path):
                     return DIRECTORY
             except PermissionError as error:
                 if refusal_of(error).code not in ("AccessDenied", ""):
                     raise  # it names a cause, such as a wrong key, which a reply to HEAD cannot
             raise
+
+    def is_directory(self, path: str) -> bool:
+        with suppress(FileNotFoundError):
+            if paths.names_directory(path):
+                return self._has_directory(path)
+            # A policy may allow the prefix only with its slash, or no listing at all.
+            with suppress(PermissionError):
+                if (answer := Listing(self._api, path, True).is_directory()) is not None:
+                    return answer
+            return self.stat(path).is_dir
+        return False
 
     def new_random_access_file(self, path: str) -> RandomAccessFile:
         stat = self.stat(path)
@@ -87,7 +98,7 @@ class S3Filesystem(Filesystem):
 
     def _refuse_directory(self, path: str, missing: OSError) -> None:
         with suppress(PermissionError):
-            if refusal_of(missing).code != "NoSuchBucket" and self._is_directory(path):
+            if refusal_of(missing).code != "NoSuchBucket" and self._has_directory(path):
                 raise os_error(errno.EISDIR, path) from missing
 
     def get_checksum(self, path: str, stat: Stat) -> Checksum | None:
@@ -125,13 +136,13 @@ class S3Filesystem(Filesystem):
             raise os_error(errno.EEXIST, path)
         parent = path.removesuffix("/").rpartition("/")[0]
         with suppress(PermissionError):
-            if "/" in parent and not self._is_directory(parent + "/"):
+            if "/" in parent and not self._has_directory(parent + "/"):
                 raise self._no_directory(parent)
         self._put_marker(path)
 
     def recursively_create_dir(self, path: str) -> None:
         found = self._find(path.removesuffix("/"))
-        if found and not found.is_dir and not (path[-1] == "/" and self._is_directory(path)):
+        if found and not found.is_dir and not (path[-1] == "/" and self._has_directory(path)):
             raise os_error(errno.EEXIST, path)
         # Even a directory that its files imply gets a marker, so that it outlasts them.
         with suppress(*(PermissionError,) if found else ()):
@@ -177,7 +188,7 @@ class S3Filesystem(Filesystem):
         if not (found.has_keys or prefix) and paths.split(path)[1]:
             raise self._no_directory(path)
 
-    def _is_directory(self, path: str) -> bool:
+    def _has_directory(self, path: str) -> bool:
         return (
             not path
             or bool(Listing(self._api, path, True).first_keys(1))

@@ -19,6 +19,7 @@ from tffs_s3.replies import key_decoder, version_of
 
 MAX_FOLDERS_IN_PAGE = 40  # with more, a request for each would bring too few keys
 MIN_KEYS_TO_SPLIT = 100  # fewer say too little about the rest
+NEIGHBOURS = 16  # keys that are listed to tell what one name is
 _COUNTERS = ("0123456789", "abcdef")  # neighbours in byte order, with no key between them
 _LAST = "\U0010ffff"
 
@@ -92,6 +93,18 @@ class Listing:
             if len(keys) >= count or not token:
                 return keys
             query = query._replace(token=token)
+
+    def is_directory(self) -> bool | None:
+        """Whether the path has keys below it, and is no key itself. None if one page cannot tell.
+
+        Its own key sorts first, then neighbours such as `key.txt`, and then those below it.
+        """
+        key = self._base[:-1]
+        files, _, token = self._fetch(Query(key, False), NEIGHBOURS)
+        keys = [found for found, _ in files]
+        if token and not (keys and keys == sorted(keys) and keys[-1] >= self._base):
+            return False if key in keys else None
+        return key not in keys and any(found.startswith(self._base) for found in keys)
 
     def _fetch(
         self, query: Query, limit: int = 0

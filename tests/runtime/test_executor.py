@@ -54,7 +54,8 @@ def test_tasks_that_need_tasks_do_not_deadlock(workers):
     def count_leaves(depth):
         if not depth:
             return executor.submit(lambda: 1).result()
-        return sum(executor.map(count_leaves, executor.ahead([depth - 1] * 4)))
+        with executor.ahead([depth - 1] * 4) as depths:
+            return sum(executor.map(count_leaves, depths))
 
     assert count_leaves(4) == 256
     executor.close()

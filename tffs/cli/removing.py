@@ -12,7 +12,7 @@ import click
 from tffs.cli.journal import Journal
 from tffs.cli.options import command, flag, url_argument
 from tffs.cli.session import Operand, Session, by_directory
-from tffs.cli.targets import outermost
+from tffs.cli.targets import is_directory, outermost
 
 
 @command(changes=True)
@@ -60,7 +60,7 @@ def rm(
     def remove_file(url: str) -> bool:
         """False for a directory, which is left for later."""
         with forgiving(url):
-            if not _remove_file(session, url):
+            if not _remove_file(session, url, recursive):
                 return False
             removed(url)
         return True
@@ -100,8 +100,10 @@ def _remove_listed(session: Session, urls: list[str], removed: Callable[[str], N
     return [url for url in urls if url not in known]
 
 
-def _remove_file(session: Session, url: str) -> bool:
-    if url.endswith("/"):
+def _remove_file(session: Session, url: str, expects_directory: bool) -> bool:
+    # A store has no links, and tells sooner that a name is a directory than that it is no file.
+    asks_first = expects_directory and session.client.locate(url).table.abilities.literal_names
+    if url.endswith("/") or (asks_first and is_directory(session, url)):
         return False
     if session.dry_run:
         return _is_link(session, url) or not session.stat(url).is_dir

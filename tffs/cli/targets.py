@@ -1,16 +1,17 @@
 """Where each source of `cp` and `mv` lands."""
 
 import errno
-from contextlib import suppress
 
 from tffs.cli.session import Operand, Session
 
 
 def is_directory(session: Session, url: str) -> bool:
-    """Whether a destination is one. The right to write may come without the right to look."""
-    with suppress(PermissionError):
-        return url.endswith("/") or session.client.isdir(url)
-    return False
+    """Whether a name is one, or is written as one."""
+    from tffs.operations.files import is_visible_directory
+
+    if url in session.listed:
+        return session.listed[url].is_dir
+    return url.endswith("/") or is_visible_directory(session.client.locate(url))
 
 
 def inside(session: Session, sources: list[Operand], folder: str) -> dict[str, str]:

@@ -101,7 +101,7 @@ class Transfer:
         if self._is_itself(src, dst):
             message = f"It is the same as {session.shown(dst)}; choose another destination"
             raise OSError(errno.EINVAL, message, session.shown(src))
-        if self.recursive and not self.moving and (src.endswith("/") or session.stat(src).is_dir):
+        if self.recursive and not self.moving and targets.is_directory(session, src):
             return self._copy_tree(src if src.endswith("/") else src + "/", dst)
         try:
             if session.dry_run and session.stat(src).is_dir and not self.moving:

@@ -113,13 +113,10 @@ def check_destination(src: Location, dst: Location, overwrite: bool) -> bool:
     """Raises if a file cannot go to `dst`. False means that it is there already."""
     with dst:
         refuse_directory_name(dst)
-        if existing := files.stat_if_visible(dst):
-            if not overwrite:
-                raise os_error(errno.EEXIST, dst.path)
-            if existing.is_dir:
-                raise os_error(
-                    errno.EISDIR, dst.path, "It is a directory; give the file's full name"
-                )
+        if not overwrite and files.stat_if_visible(dst):
+            raise os_error(errno.EEXIST, dst.path)
+        if overwrite and files.is_visible_directory(dst):
+            raise os_error(errno.EISDIR, dst.path, "It is a directory; give the file's full name")
     return src.identity() != dst.identity()
 
 

@@ -1,7 +1,7 @@
 """The receiving end of a tree copy: where names may land, its directories, and its extras."""
 
 import errno
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from tffs.errors import os_error
 from tffs.mounts.location import Location
@@ -9,6 +9,7 @@ from tffs.operations import files
 from tffs.operations.filters import Selector
 from tffs.operations.inventory import Inventory, folders_above
 from tffs.operations.reports import Report
+from tffs.plugin import Stat
 from tffs.vtable.deleting import delete_below, delete_folders
 from tffs.vtable.scanning import parents
 
@@ -25,13 +26,18 @@ class Destination:
         self.at, self._selects, self._prunes = at, selects, prunes
         self._abilities = at.table.abilities
         self.old, self._exists = Inventory(), False
+
+    def scan(self) -> Iterator[tuple[str, Stat]]:
+        """Fills `old`, and yields each file as it is found. The other methods need it done."""
+        at = self.at
         try:
-            self.old, self._exists = Inventory.of(at, selects), True
+            yield from self.old.scan(at, self._selects)
+            self._exists = True
         except FileNotFoundError:
             pass
         except PermissionError as error:
             # On a store, the right to write may come without the right to list.
-            if prunes or not self._abilities.remote or error.filename != at.shown:
+            if self._prunes or not self._abilities.remote or error.filename != at.shown:
                 raise
 
     def check_landing(self, name: str, is_dir: bool = False) -> None:

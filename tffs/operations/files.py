@@ -33,6 +33,22 @@ def isfile(at: Location) -> bool:
     return False
 
 
+def is_visible_directory(at: Location) -> bool:
+    """False also where a caller with only the right to write cannot tell."""
+    with suppress(PermissionError), at:
+        return at.table.is_directory(at.path)
+    return False
+
+
+def require_directory(at: Location, advice: str) -> None:
+    """Raises for a file or an absent name, or leaves that to the listing that must follow."""
+    if at.path.endswith("/") and at.table.abilities.literal_names:
+        return
+    with at:
+        if not (at.table.is_directory(at.path) or at.table.stat(at.path).is_dir):
+            raise os_error(errno.ENOTDIR, at.path, f"It is a file; {advice}")
+
+
 @contextmanager
 def changing(at: Location, tree: bool = False) -> Iterator[None]:
     """Surrounds a change. Even one that fails may have happened."""

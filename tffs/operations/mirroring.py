@@ -43,7 +43,7 @@ def are_distinct(src: Location, dst: Location) -> bool:
 
 @dataclass
 class Mirror:
-    """One run. The destination is listed first, and the source while files are on their way."""
+    """One run. Both are listed at once, and files set out when the destination is known."""
 
     src: Location
     dst: Location
@@ -63,11 +63,11 @@ class Mirror:
 
     def run(self) -> Report:
         with self.report.finishing():
-            with self.src:
-                if not self.src.table.stat(self.src.path).is_dir:
-                    raise os_error(errno.ENOTDIR, self.src.path, "It is a file; use copy, or cp")
+            files.require_directory(self.src, "use copy, or cp")
             if are_distinct(self.src, self.dst):
                 self._fill(Destination(self.dst, self.selects, self.delete))
+            else:
+                files.stat(self.src)  # no listing will tell if it is absent
         return self.report
 
     def _fill(self, target: Destination) -> None:
@@ -84,11 +84,11 @@ class Mirror:
     def _copy_files(self, target: Destination) -> None:
         executor = self.dst.table.host.executor
         try:
-            with (
-                closing(executor.ahead(self._listed())) as found,
-                closing(self._without_quick_ones(target, found)) as slow,
-            ):
-                executor.run_all(partial(self._bring, target), slow, partial(self._share, target))
+            with executor.ahead(self._listed()) as found:
+                self._survey(target)
+                with closing(self._without_quick_ones(target, found)) as slow:
+                    bring, share = partial(self._bring, target), partial(self._share, target)
+                    executor.run_all(bring, slow, share)
         finally:
             self.report.not_done += list(self._unfinished)
             self.report.skipped += filter(self.selects.takes, list(self.source.others))
@@ -96,9 +96,16 @@ class Mirror:
     def _listed(self) -> Iterator[File]:
         for name, stat in self.source.scan(self.src, self.selects):
             if self.selects.takes(name):
-                self._unfinished.add(name)
                 self.meter.add(files_total=1, bytes_total=stat.size)
+                self._unfinished.add(name)
                 yield name, stat
+
+    def _survey(self, target: Destination) -> None:
+        """Lists the destination, and uses the wait for its pages to compare files."""
+        with self.dst.table.host.executor.ahead(target.scan()) as found:
+            for name, _ in found:
+                if name in self._unfinished:
+                    self._left_at_a_glance(target, name)
 
     def _without_quick_ones(
         self, target: Destination, found: Iterator[File]
@@ -120,14 +127,9 @@ class Mirror:
 
         with closing(Opener(self.src.table.host, False, QUICK_UP_TO)) as opener:
             for name, stat in found:
-                old = target.old.files.get(name)
-                if (
-                    self._may_stay(target, name)
-                    and old
-                    and is_plainly_same(self.src.child(name), stat, self.dst.child(name), old)
-                ):
-                    self._leave(name, stat)
-                elif credit_s > 0 and not old and stat.size <= QUICK_UP_TO:
+                if name not in self._unfinished or self._left_at_a_glance(target, name):
+                    continue
+                if credit_s > 0 and name not in target.old.files and stat.size <= QUICK_UP_TO:
                     opener.add(self.src.child(name))
                     save(opener.due())
                 else:
@@ -146,6 +148,14 @@ class Mirror:
     def _may_stay(self, target: Destination, name: str) -> bool:
         # A link is no copy: it may lead to the very file that a move is about to delete.
         return self.compare and not (self.moving and name in target.old.links)
+
+    def _left_at_a_glance(self, target: Destination, name: str) -> bool:
+        stat, old = self.source.files[name], target.old.files.get(name)
+        if not (old and self._may_stay(target, name)):
+            return False
+        if same := is_plainly_same(self.src.child(name), stat, self.dst.child(name), old):
+            self._leave(name, stat)
+        return same
 
     def _leave(self, name: str, stat: Stat) -> None:
         self.report.unchanged += 1

@@ -25,10 +25,7 @@ def rmtree(at: Location, meter: Meter) -> Report:
         meter.add(files_done=1, files_total=1)
 
     with report.finishing(), files.changing(at, tree=True):
-        # A name that ends in `/` can be no file, and the listing will tell if it is absent.
-        is_spelt_so = at.path.endswith("/") and at.table.abilities.literal_names
-        if not is_spelt_so and not at.table.stat(at.path).is_dir:
-            raise os_error(errno.ENOTDIR, at.path, "It is a file; use remove")
+        files.require_directory(at, "use remove")
         at.table.delete_recursively(at.path, on_deleted)
     return report
 

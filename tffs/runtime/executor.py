@@ -4,8 +4,8 @@ import sys
 import threading
 import time
 from collections import OrderedDict, deque
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
@@ -127,8 +127,9 @@ class Executor:
         with closing(self.map(job, items, share=share)) as results:
             deque(results, maxlen=0)
 
-    def ahead(self, items: Iterable[T]) -> Generator[T, None, None]:
-        """Yields `items`, which another thread draws as fast as they come."""
+    @contextmanager
+    def ahead(self, items: Iterable[T]) -> Iterator[Iterator[T]]:
+        """Gives `items`, which another thread draws from now on, as fast as they come."""
         drawn: SimpleQueue[tuple[T, ...]] = SimpleQueue()
 
         def draw() -> None:
@@ -136,13 +137,16 @@ class Executor:
                 check_cancelled()
                 drawn.put((item,))
 
+        def follow() -> Iterator[T]:
+            while box := _next_from(drawn):
+                yield box[0]
+            task.result()
+
         task = Task(draw, lambda _: drawn.put(()))
         try:
             if not self.start(task):
                 task.run()
-            while box := _next_from(drawn):
-                yield box[0]
-            task.result()
+            yield follow()
         finally:
             cancel_all([task])
 

@@ -57,7 +57,7 @@ def delete_below(
 def delete_folders(table: "Vtable", path: str, folders: Iterable[str]) -> None:
     """Removes those of these directories that are empty. They end in `/`; `""` is `path`."""
     deepest_first = sorted(folders, reverse=True)
-    if table.abilities.implied_directories and "delete_files" in table.native:
+    if _has_markers(table):
         delete_below(table, path, [(folder, None) for folder in deepest_first], lambda _: None)
     elif "delete_dir" in table.native:
         for folder in deepest_first:
@@ -77,6 +77,16 @@ def delete_tree(table: "Vtable", path: str, on_deleted: Callable[[str], None]) -
                 folders.append(entry.name + "/")
             else:
                 yield entry.name, None
+        while folders and _has_markers(table):  # they need not wait for their files
+            yield folders.pop(), None
 
-    delete_below(table, path, files(), on_deleted)
+    def note(name: str) -> None:
+        if name and not name.endswith("/"):
+            on_deleted(name)
+
+    delete_below(table, path, files(), note)
     delete_folders(table, path, folders)
+
+
+def _has_markers(table: "Vtable") -> bool:
+    return table.abilities.implied_directories and "delete_files" in table.native
