@@ -69,6 +69,8 @@ class Request:
     body: Body | None = None
     signer: Signer | None = None
     receiver: Receiver | None = None
+    on_end: Callable[[bool], None] | None = None
+    """Is told, on the transport's thread, whether a whole reply came, with the status 200."""
 
 
 def proxy_for(url: str) -> str:

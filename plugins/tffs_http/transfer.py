@@ -54,10 +54,13 @@ class Transfer:
         return self.received + self._flushed + len(self._lines) + self.connected
 
     def finish(self, failure: tuple[int, str] | None) -> None:
-        self.failure = failure
+        self.failure, on_end = failure, self.request.on_end
+        is_fine = on_end and not failure and self.curl.getinfo(pycurl.RESPONSE_CODE) == 200
         self.curl.close()
         self._pieces, self._rest = iter(()), memoryview(b"")
         self.pending.release()
+        if on_end:
+            on_end(bool(is_fine))
 
     def outcome(self, path: str, known_to_work: bool) -> Response:
         """The response, or the failure as an `OSError`."""

@@ -2,7 +2,7 @@
 
 import errno
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -130,10 +130,11 @@ class Api:
             url += "?x-amz-request-payer=requester"
         return signing.presigned(method, url, keys, route.region, expires_in) if keys else url
 
-    def send_ahead(self, call: Call) -> None:
+    def send_ahead(self, call: Call, on_end: Callable[[bool], None] | None = None) -> None:
         """Begins the first attempt, which `attempt` or `recall` must end."""
         attempt = self._prepare(call)
         if not mocks.active():
+            attempt.request.on_end = on_end
             call.ahead = attempt, self._start(call, attempt)
 
     def recall(self, call: Call) -> None:

@@ -1,7 +1,7 @@
 """The slots of the S3 plugin. A directory is a prefix, or a marker: a key that ends in `/`."""
 
 import errno
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from tffs.plugin import (
@@ -12,6 +12,7 @@ from tffs.plugin import (
     Filesystem,
     RandomAccessFile,
     SentOpen,
+    SentWrite,
     Stat,
     Upload,
     WritableFile,
@@ -25,7 +26,7 @@ from tffs_s3.api import Api
 from tffs_s3.listing import Listing
 from tffs_s3.opening import ObjectOpening
 from tffs_s3.options import S3Options
-from tffs_s3.publishing import Condition, put
+from tffs_s3.publishing import Condition, Put
 from tffs_s3.replies import refusal_of
 from tffs_s3.writing import DEFAULT_PART, S3Appender, S3Writer, part_size_for
 
@@ -113,6 +114,14 @@ class S3Filesystem(Filesystem):
 
     def new_conditional_file(self, path: str, version: str | None) -> WritableFile:
         return S3Writer(self._api, self.options, _as_file(path), Condition.on(version))
+
+    def send_write(
+        self, path: str, data: bytes, exclusive: bool, on_reply: Callable[[bool], None]
+    ) -> SentWrite | None:
+        condition, options = Condition.on(None) if exclusive else None, self.options
+        headers = options.content | options.storage
+        put = Put(self._api, _as_file(path), BytesBody(data), headers, condition)
+        return put if put.send(on_reply) else None
 
     def new_appendable_file(self, path: str) -> WritableFile:
         return S3Appender(self._api, self.options, _as_file(path))
@@ -211,7 +220,7 @@ class S3Filesystem(Filesystem):
             return None
 
     def _put_marker(self, path: str) -> None:
-        put(self._api, as_directory(path), BytesBody(), self.options.storage, None)
+        Put(self._api, as_directory(path), BytesBody(), self.options.storage, None).result()
 
 
 def _in_one_bucket(path: str) -> str:

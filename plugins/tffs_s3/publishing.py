@@ -89,28 +89,46 @@ def checksum_headers(body: Body, crc: bool, md5: bool) -> dict[str, str]:
     return headers
 
 
-def put(
-    api: Api, path: str, body: Body, headers: dict[str, str], condition: Condition | None
-) -> str | None:
-    """Writes an object in one request, and returns its version."""
-    headers = headers | api.options.customer_key | ({TOKEN: condition.token} if condition else {})
+class Put:
+    """Writes an object in one request, which `send` may begin."""
 
-    def send(crc: bool, md5: bool) -> Response:
-        call = Call("PUT", path, None, headers | checksum_headers(body, crc, md5), body)
-        return publish(
-            api, call, condition, lambda found: found.headers.get(TOKEN) == headers.get(TOKEN, "")
-        )
+    def __init__(
+        self, api: Api, path: str, body: Body, headers: dict[str, str], condition: Condition | None
+    ) -> None:
+        self._api, self._path, self._body, self._condition = api, path, body, condition
+        self._headers = headers | api.options.customer_key
+        if condition:
+            self._headers |= condition.header | {TOKEN: condition.token}
+        # Until the store has shown that it checks a CRC, an MD5 goes along.
+        self._quirks = api.quirks(path)
+        self._takes_crc = takes_crc = self._quirks.crc
+        self._first = self._call(crc=takes_crc is not False, md5=not takes_crc)
 
-    # Until the store has shown that it checks a CRC, an MD5 goes along.
-    quirks = api.quirks(path)
-    takes_crc = quirks.crc
-    try:
-        response = send(crc=takes_crc is not False, md5=not takes_crc)
-        if takes_crc is None and "x-amz-checksum-crc32" in response.headers:
-            quirks.crc = True
-    except OSError as error:
-        if takes_crc is not None or not is_not_understood(error):
-            raise
-        response = send(crc=False, md5=True)
-        quirks.crc = False
-    return version_of(response.headers.get("etag"))
+    def send(self, on_reply: Callable[[bool], None]) -> bool:
+        """Says whether the request is on its way."""
+        self._api.send_ahead(self._first, on_reply)
+        return self._first.ahead is not None
+
+    def result(self) -> str | None:
+        """The version that was published."""
+        try:
+            response = publish(self._api, self._first, self._condition, self._is_ours)
+            if self._takes_crc is None and "x-amz-checksum-crc32" in response.headers:
+                self._quirks.crc = True
+        except OSError as error:
+            if self._takes_crc is not None or not is_not_understood(error):
+                raise
+            plain = self._call(crc=False, md5=True)
+            response = publish(self._api, plain, self._condition, self._is_ours)
+            self._quirks.crc = False
+        return version_of(response.headers.get("etag"))
+
+    def cancel(self) -> None:
+        self._api.recall(self._first)
+
+    def _call(self, crc: bool, md5: bool) -> Call:
+        headers = self._headers | checksum_headers(self._body, crc, md5)
+        return Call("PUT", self._path, None, headers, self._body)
+
+    def _is_ours(self, found: Response) -> bool:
+        return found.headers.get(TOKEN) == self._headers.get(TOKEN, "")

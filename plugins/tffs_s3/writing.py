@@ -7,7 +7,7 @@ from tffs_s3 import multipart
 from tffs_s3.api import Api
 from tffs_s3.multipart import Multipart
 from tffs_s3.options import MAX_PART, S3Options
-from tffs_s3.publishing import TOKEN, Condition, put
+from tffs_s3.publishing import TOKEN, Condition, Put
 from tffs_s3.reading import S3File, head
 from tffs_s3.replies import stat_of
 
@@ -71,7 +71,7 @@ class S3Writer(WritableFile):
 
     def close(self) -> str | None:
         if self._upload is None:
-            return put(self._api, self._path, self._spool, self._headers, self._condition)
+            return Put(self._api, self._path, self._spool, self._headers, self._condition).result()
         if self._spool:
             self._send_part()
         return self._upload.complete()

@@ -2,6 +2,7 @@
 
 import errno
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import pytest
 
@@ -223,6 +224,14 @@ class NoIsolation(NoRollback):
     def abort_transaction(self, token):
         self.files.clear()
         self.files.update(token)
+
+
+@caught("send_write", "an exclusive write")
+class SentOverAnything(Bare):
+    def send_write(self, path, data, exclusive, on_reply):
+        self.files[path] = data
+        on_reply(True)
+        return SimpleNamespace(result=lambda: None)
 
 
 @caught("get_filesystem_configuration", "password is not masked")

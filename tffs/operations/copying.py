@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 from tffs.cache.front import WHOLE_HEAD, note_write
+from tffs.cache.opening import SMALL_HEAD
 from tffs.cache.reader import BlockReader
 from tffs.errors import IntegrityError, changed, os_error
 from tffs.mounts.location import Location
@@ -19,13 +20,14 @@ def read_through(
     at: Location,
     on_open: Callable[[Stat], object] = lambda _: None,
     opened: BlockReader | None = None,
+    expected_size: int = 0,
 ) -> Pieces:
     """All of one version of a file, leaving nothing in the cache. It closes a given reader."""
     with at:
         if "new_readable_stream" not in at.table.native:
-            with closing(
-                opened or at.mount.front.open(at.path, size=WHOLE_HEAD, keep=False)
-            ) as reader:
+            # Parallel ranges set out only when the head is in.
+            head = WHOLE_HEAD if expected_size <= WHOLE_HEAD else SMALL_HEAD
+            with closing(opened or at.mount.front.open(at.path, size=head, keep=False)) as reader:
                 on_open(reader.stat)
                 yield from reader.pieces(0, reader.stat.size)
             return
@@ -83,7 +85,7 @@ def _stream(
     def pieces() -> Pieces:
         nonlocal counted
         position = 0
-        with closing(read_through(src, opened.append, None if opened else reader)) as read:
+        with closing(read_through(src, opened.append, None if opened else reader, size)) as read:
             for piece in read:
                 yield piece
                 position += len(piece)

@@ -1,7 +1,6 @@
 """Makes one tree hold what another holds. `copytree`, `sync` and moves are built on it."""
 
 import errno
-import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -17,16 +16,19 @@ from tffs.operations.destination import Destination
 from tffs.operations.filters import Selector, everything
 from tffs.operations.inventory import Inventory
 from tffs.operations.opener import Opener
+from tffs.operations.pace import Pace
 from tffs.operations.reports import Meter, Report
+from tffs.operations.sender import Sender
 from tffs.plugin import Stat, as_directory
 
 LARGE_FILES_AT_ONCE = 4  # each of them moves in parallel parts of its own
 LOCAL_FILES_AT_ONCE = 4  # more threads would only fight over the interpreter
 QUICK_LOCAL_SIZE = 1 << 20  # a smaller file is copied sooner than it is handed to a thread
 
-SLOW_DISK_S = 0.002  # for each file: a network mount, which does better with threads after all
+SLOW_WRITE_S = 0.002  # for each file: a network mount, which does better with threads after all
 
 File = tuple[str, Stat]
+Files = Generator[File, None, None]
 
 
 def are_distinct(src: Location, dst: Location) -> bool:
@@ -61,6 +63,9 @@ class Mirror:
     """Afterwards, the versions that the destination holds."""
     _unfinished: set[str] = field(default_factory=set)
 
+    def __post_init__(self) -> None:
+        self._sender = Sender(self.dst.table.host, QUICK_UP_TO)
+
     def run(self) -> Report:
         with self.report.finishing():
             files.require_directory(self.src, "use copy, or cp")
@@ -84,9 +89,10 @@ class Mirror:
     def _copy_files(self, target: Destination) -> None:
         executor = self.dst.table.host.executor
         try:
-            with executor.ahead(self._listed()) as found:
+            with closing(self._sender), executor.ahead(self._listed()) as found:
                 self._survey(target)
-                with closing(self._without_quick_ones(target, found)) as slow:
+                changed = self._changed(target, found)
+                with closing(self._without_small_ones(target, changed)) as slow:
                     bring, share = partial(self._bring, target), partial(self._share, target)
                     executor.run_all(bring, slow, share)
         finally:
@@ -107,34 +113,61 @@ class Mirror:
                 if name in self._unfinished:
                     self._left_at_a_glance(target, name)
 
-    def _without_quick_ones(
-        self, target: Destination, found: Iterator[File]
-    ) -> Generator[File, None, None]:
-        """Deals here with small files that are unchanged, or are to be downloaded.
+    def _changed(self, target: Destination, found: Iterator[File]) -> Iterator[File]:
+        for name, stat in found:
+            if name in self._unfinished and not self._left_at_a_glance(target, name):
+                yield name, stat
+
+    def _without_small_ones(self, target: Destination, found: Iterator[File]) -> Files:
+        """Carries small files between a disk and a store on this thread, and yields the rest.
 
         A hundred threads that each make a dozen system calls mostly wait for the interpreter.
         """
-        downloads = "send_open" in self.src.table.native and not self.dst.table.abilities.remote
-        credit_s = SLOW_DISK_S * 100 if downloads and not (self.dry_run or self.moving) else 0.0
+        src, dst = self.src.table, self.dst.table
+        if self.dry_run or self.moving or src.abilities.remote == dst.abilities.remote:
+            yield from found
+        elif "send_open" in src.native:
+            yield from self._download(target, found)
+        elif "send_write" in dst.native:
+            yield from self._upload(target, found)
+        else:
+            yield from found
+
+    def _download(self, target: Destination, found: Iterator[File]) -> Files:
+        pace = Pace(SLOW_WRITE_S)
 
         def save(opened: Iterator[tuple[Location, BlockReader]]) -> None:
-            nonlocal credit_s
             for at, reader in opened:
-                name, began = at.path[len(as_directory(self.src.path)) :], time.monotonic()
-                with closing(reader):
+                name = at.path[len(as_directory(self.src.path)) :]
+                with pace, closing(reader):
                     self._bring(target, (name, self.source.files[name]), reader)
-                credit_s += SLOW_DISK_S - (time.monotonic() - began)
 
         with closing(Opener(self.src.table.host, False, QUICK_UP_TO)) as opener:
             for name, stat in found:
-                if name not in self._unfinished or self._left_at_a_glance(target, name):
-                    continue
-                if credit_s > 0 and name not in target.old.files and stat.size <= QUICK_UP_TO:
+                if pace.is_kept and name not in target.old.files and stat.size <= QUICK_UP_TO:
                     opener.add(self.src.child(name))
                     save(opener.due())
                 else:
                     yield name, stat
             save(opener.rest())
+
+    def _upload(self, target: Destination, found: Iterator[File]) -> Files:
+        def end(sent: Iterator[tuple[str, bool]]) -> Files:
+            for name, has_succeeded in sent:
+                if has_succeeded:
+                    self._bring(target, (name, self.source.files[name]))
+                else:
+                    yield name, self.source.files[name]
+
+        for name, stat in found:
+            is_wanted = name not in target.old.files or (self.replace and not self.compare)
+            if is_wanted and stat.size <= QUICK_UP_TO:
+                target.check_landing(name)
+                if self._sender.add(name, self.src.child(name), self.dst.child(name), self.replace):
+                    yield from end(self._sender.due())
+                    continue
+            yield name, stat
+        yield from end(self._sender.rest())
 
     def _share(self, target: Destination, file: File) -> float:
         """How much of the work in flight a file may be. At 0 it takes no thread."""
@@ -164,6 +197,10 @@ class Mirror:
 
     def _bring(self, target: Destination, file: File, reader: BlockReader | None = None) -> None:
         name, stat = file
+        if sent := self._sender.finish(name):
+            self.meter.add(files_done=1, bytes_done=sent.size, bytes_total=sent.size - stat.size)
+            self._note_copied(name, sent)
+            return
         src, dst, old = self.src.child(name), self.dst.child(name), target.old.files.get(name)
         if old and self._may_stay(target, name) and same_content(src, stat, dst, old):
             self._leave(name, stat)
@@ -176,7 +213,10 @@ class Mirror:
             self.meter.add(files_done=1, bytes_done=stat.size)
         else:
             stat = transfer(src, dst, stat, self.replace, self.meter, self.moving, reader)
-            self.source.files[name] = stat
+        self._note_copied(name, stat)
+
+    def _note_copied(self, name: str, stat: Stat) -> None:
+        self.source.files[name] = stat
         self.report.copied.append(name)
         self.report.bytes_copied += stat.size
         self._unfinished.discard(name)

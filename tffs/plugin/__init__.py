@@ -19,6 +19,7 @@ from tffs.plugin.files import (
     RandomAccessFile,
     ReadOnlyMemoryRegion,
     SentOpen,
+    SentWrite,
     WritableFile,
 )
 from tffs.plugin.filesystem import API_VERSION, Filesystem
@@ -55,6 +56,7 @@ __all__ = [
     "RandomAccessFile",
     "ReadOnlyMemoryRegion",
     "SentOpen",
+    "SentWrite",
     "Spool",
     "Stat",
     "Task",

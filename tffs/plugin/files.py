@@ -37,6 +37,16 @@ class SentOpen(Protocol):
     def cancel(self) -> None: ...
 
 
+class SentWrite(Protocol):
+    """A write whose request is on its way. It ends in `result` or in `cancel`."""
+
+    def result(self) -> str | None:
+        """Waits, tries again if need be, and returns or raises what `WritableFile.close` would."""
+
+    def cancel(self) -> None:
+        """Breaks off the request. Its file may appear all the same."""
+
+
 class BytesFile(RandomAccessFile):
     """A file whose bytes are at hand."""
 

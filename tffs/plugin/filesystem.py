@@ -4,7 +4,13 @@ import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from tffs.plugin.files import RandomAccessFile, ReadOnlyMemoryRegion, SentOpen, WritableFile
+from tffs.plugin.files import (
+    RandomAccessFile,
+    ReadOnlyMemoryRegion,
+    SentOpen,
+    SentWrite,
+    WritableFile,
+)
 from tffs.plugin.values import Abilities, Checksum, Entry, NoOptions, Stat, Upload
 from tffs.runtime.host import Host
 
@@ -138,6 +144,17 @@ class Filesystem:
 
         Of racing writers one wins. The others get `FileChangedError`, or `FileExistsError`
         if `version` is None, here or at `close`. Default: unsupported.
+        """
+        raise NotImplementedError
+
+    def send_write(
+        self, path: str, data: bytes, exclusive: bool, on_reply: Callable[[bool], None]
+    ) -> SentWrite | None:
+        """Begins to publish a small file without waiting, so that one thread can write many.
+
+        If `exclusive`, it publishes only over nothing. When the request ends, any thread calls
+        `on_reply` with whether it succeeded. None leaves the file to `new_writable_file`.
+        Default: None, and the core uses threads.
         """
         raise NotImplementedError
 

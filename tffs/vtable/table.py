@@ -9,7 +9,16 @@ from functools import partial
 from typing import Any, NoReturn, TypeVar
 
 from tffs.errors import UnsupportedError, changed, os_error, unsupported
-from tffs.plugin import Checksum, Entry, Filesystem, RandomAccessFile, SentOpen, Stat, WritableFile
+from tffs.plugin import (
+    Checksum,
+    Entry,
+    Filesystem,
+    RandomAccessFile,
+    SentOpen,
+    SentWrite,
+    Stat,
+    WritableFile,
+)
 from tffs.vtable import deleting, matching, scanning, writing
 from tffs.vtable.checks import SLOTS, native_slots
 
@@ -105,6 +114,11 @@ class Vtable(Filesystem):
         return None
 
     def guess_checksum(self, stat: Stat) -> Checksum | None:
+        return None
+
+    def send_write(
+        self, path: str, data: bytes, exclusive: bool, on_reply: Callable[[bool], None]
+    ) -> SentWrite | None:
         return None
 
     def new_appendable_file(self, path: str) -> WritableFile:

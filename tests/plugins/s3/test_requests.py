@@ -120,3 +120,59 @@ def test_odd_keys_are_signed_as_botocore_signs_them(lax_rig, key):
         again.context["timestamp"] = sent.headers["x-amz-date"]
         text = signer.string_to_sign(again, signer.canonical_request(again))
         assert signer.signature(text, again) == signature
+
+
+@pytest.mark.parametrize(
+    ("keys", "answer"),
+    [
+        ([], False),
+        (["a"], False),
+        (["a/"], True),
+        (["a-1", "a.txt", "a/b", "a0"], True),
+        (["a-1", "a.txt", "a0", "ab/c"], False),
+        (["a", "a/b"], False),
+        ([f"a/{n}" for n in range(20)], True),
+        ([f"a{n}" for n in range(20)], False),
+        (["a", *(f"a-{n}" for n in range(20))], False),
+    ],
+)
+def test_isdir_takes_one_request(any_rig, keys, answer):
+    for key in keys:
+        any_rig.bucket.put(key)
+    assert any_rig.client.isdir(any_rig.url("a")) is answer
+    assert any_rig.server.operations() == ["ListObjectsV2"]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda request, forward: forward(request),
+        faults.empty_pages(2),
+        lambda request, forward: (
+            forward(request) if request.query["prefix"][-1] == "/" else faults.deny(request, None)
+        ),
+    ],
+    ids=["many neighbours", "empty pages", "a policy that wants the slash"],
+)
+def test_isdir_asks_further_where_one_listing_cannot_tell(lax_rig, fault):
+    for key in ["file", "dir/f", *(f"{stem}-{n}" for stem in ("dir", "no") for n in range(17))]:
+        lax_rig.bucket.put(key)
+    lax_rig.server.always(fault, "ListObjectsV2")
+    answers = [lax_rig.client.isdir(lax_rig.url(name)) for name in ("dir", "file", "no")]
+    assert answers == [True, False, False]
+
+
+def test_rmtree_looks_once_lists_and_deletes_the_markers_with_the_files(rig):
+    for key in ("d/", "d/empty/", "d/f", "d/sub/g"):
+        rig.bucket.put(key)
+    assert rig.client.rmtree(rig.url("d")).deleted == ["f", "sub/g"]
+    assert rig.server.operations() == ["ListObjectsV2", "ListObjectsV2", "DeleteObjects"]
+    assert rig.bucket.keys() == []
+
+
+@pytest.mark.parametrize("target", ["gone/", "other"])
+def test_a_missing_source_that_ends_in_a_slash_is_an_error(rig, target):
+    rig.bucket.put("other/f")
+    with pytest.raises(FileNotFoundError) as caught:
+        rig.client.sync(rig.url("gone/"), rig.url(target), delete=True)
+    assert (caught.value.filename, rig.bucket.keys()) == (rig.url("gone/"), ["other/f"])
