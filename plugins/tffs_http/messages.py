@@ -70,7 +70,7 @@ class Request:
     signer: Signer | None = None
     receiver: Receiver | None = None
     on_end: Callable[[bool], None] | None = None
-    """Is told, on the transport's thread, whether a whole reply came, with the status 200."""
+    """Is told, on the transport's thread, whether a whole reply came, with a 2xx status."""
 
 
 def proxy_for(url: str) -> str:

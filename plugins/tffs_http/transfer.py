@@ -55,7 +55,7 @@ class Transfer:
 
     def finish(self, failure: tuple[int, str] | None) -> None:
         self.failure, on_end = failure, self.request.on_end
-        is_fine = on_end and not failure and self.curl.getinfo(pycurl.RESPONSE_CODE) == 200
+        is_fine = on_end and not failure and self.curl.getinfo(pycurl.RESPONSE_CODE) // 100 == 2
         self.curl.close()
         self._pieces, self._rest = iter(()), memoryview(b"")
         self.pending.release()

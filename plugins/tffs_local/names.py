@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 from tffs.plugin import os_error
 
@@ -21,7 +21,8 @@ def staging_name() -> str:
 
 
 def parent_of(path: str) -> str:
-    return os.path.dirname(path.rstrip("/")) or "."
+    above, slash, _ = path.rstrip("/").rpartition("/")
+    return above.rstrip("/") or slash or "."
 
 
 def missing_parents(path: str) -> list[str]:
@@ -71,14 +72,18 @@ def rename_exclusively(src: str, dst: str) -> None:
 @contextmanager
 def locked_parent(path: str, exclusive: bool) -> Iterator[None]:
     """Conditional writers take the lock alone. The rest share it, and go on if there is none."""
-    with ExitStack() as undo:
+    descriptor = -1
+    try:
         with suppress(*(() if exclusive else (OSError,))):
             descriptor = os.open(parent_of(path), os.O_RDONLY)
-            undo.callback(os.close, descriptor)
             _lock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH, path)
-            # Closing would not free the lock while a forked child has the descriptor too.
-            undo.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
         yield
+    finally:
+        if descriptor >= 0:
+            # Closing would not free the lock while a forked child has the descriptor too.
+            with suppress(OSError):
+                fcntl.flock(descriptor, fcntl.LOCK_UN)
+            os.close(descriptor)
 
 
 def _lock(descriptor: int, kind: int, path: str) -> None:

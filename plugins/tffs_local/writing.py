@@ -26,7 +26,7 @@ class InPlace(WritableFile):
 
     def __init__(self, file: io.FileIO) -> None:
         self._file = file
-        self.seekable = file.seekable()
+        self.seekable = self.atomic or file.seekable()
 
     def append(self, data: memoryview) -> None:
         while data:

@@ -2,14 +2,14 @@
 
 import errno
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 from xml.etree.ElementTree import Element
 
-from tffs.plugin import Host, watch_forks
+from tffs.plugin import Host, OnReply, watch_forks
 from tffs_http.messages import Body, Receiver, Request, Response, Signer
 from tffs_http.transport import Flight, Transport
 from tffs_s3 import mocks, paths, signing
@@ -130,12 +130,13 @@ class Api:
             url += "?x-amz-request-payer=requester"
         return signing.presigned(method, url, keys, route.region, expires_in) if keys else url
 
-    def send_ahead(self, call: Call, on_end: Callable[[bool], None] | None = None) -> None:
-        """Begins the first attempt, which `attempt` or `recall` must end."""
+    def send_ahead(self, call: Call, on_reply: OnReply | None) -> bool:
+        """Begins the first attempt, which `attempt` or `recall` must end. A mock forbids that."""
         attempt = self._prepare(call)
         if not mocks.active():
-            attempt.request.on_end = on_end
+            attempt.request.on_end = on_reply
             call.ahead = attempt, self._start(call, attempt)
+        return call.ahead is not None
 
     def recall(self, call: Call) -> None:
         if call.ahead:

@@ -1,7 +1,7 @@
 """The slots of the S3 plugin. A directory is a prefix, or a marker: a key that ends in `/`."""
 
 import errno
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from tffs.plugin import (
@@ -10,6 +10,7 @@ from tffs.plugin import (
     Checksum,
     Entry,
     Filesystem,
+    OnReply,
     RandomAccessFile,
     SentOpen,
     SentWrite,
@@ -90,12 +91,13 @@ class S3Filesystem(Filesystem):
             return self.new_random_access_file(path), b""
         return ObjectOpening(self._api, path, offset, size, held, self._refuse_directory).result()
 
-    def send_open(self, path: str, offset: int, size: int, held: Stat | None) -> SentOpen | None:
+    def send_open(
+        self, path: str, offset: int, size: int, held: Stat | None, on_reply: OnReply | None
+    ) -> SentOpen | None:
         if paths.names_directory(path):
             return None
         opening = ObjectOpening(self._api, path, offset, size, held, self._refuse_directory)
-        opening.send()
-        return opening
+        return opening if opening.send(on_reply) else None
 
     def _refuse_directory(self, path: str, missing: OSError) -> None:
         with suppress(PermissionError):
@@ -116,7 +118,7 @@ class S3Filesystem(Filesystem):
         return S3Writer(self._api, self.options, _as_file(path), Condition.on(version))
 
     def send_write(
-        self, path: str, data: bytes, exclusive: bool, on_reply: Callable[[bool], None]
+        self, path: str, data: bytes, exclusive: bool, on_reply: OnReply
     ) -> SentWrite | None:
         condition, options = Condition.on(None) if exclusive else None, self.options
         headers = options.content | options.storage

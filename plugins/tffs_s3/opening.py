@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from tffs.plugin import Stat
+from tffs.plugin import OnReply, Stat
 from tffs_http.messages import Response
 from tffs_http.ranges import RangeReceiver, total_size
 from tffs_s3 import reading
 from tffs_s3.api import Api, Call
 from tffs_s3.reading import S3File
-from tffs_s3.replies import stat_of
+from tffs_s3.replies import is_not_understood, stat_of
 
 SLOW_TO_HASH = 256 << 10
 
@@ -30,20 +30,19 @@ class ObjectOpening:
         self._offset, self._size, self._held = offset, size, held
         self._sent: list[tuple[Call, RangeReceiver]] = []
 
-    def send(self) -> None:
-        with suppress(OSError):  # `result` meets it again, in its turn
-            extra = reading.WITH_CHECKSUM if self._api.quirks(self._path).checksum_mode else {}
+    def send(self, on_reply: OnReply | None) -> bool:
+        """Says whether the request is on its way."""
+        with suppress(OSError):  # the usual opening meets it again, in its turn
             # The core asks for so small a head once it has seen that the files are small.
             is_small = self._size <= 2 * SLOW_TO_HASH
-            self._sent.append(self._prepare(extra, 0 if is_small else self._size))
-            self._api.send_ahead(self._sent[0][0])
+            self._sent.append(self._prepare(0 if is_small else self._size))
+            return self._api.send_ahead(self._sent[0][0], on_reply)
+        return False
 
     def result(self) -> tuple[S3File, bytes]:
         api, path = self._api, self._path
         try:
-            stat, data = api.host.retry(
-                lambda: reading.asking_for_checksum(api, path, self._attempt)
-            )
+            stat, data = api.host.retry(self._attempt)
         except FileNotFoundError as error:
             self._explain(path, error)
             raise
@@ -54,10 +53,11 @@ class ObjectOpening:
         for call, _ in self._sent:
             self._api.recall(call)
 
-    def _prepare(self, extra: dict[str, str], whole_after: int) -> tuple[Call, RangeReceiver]:
+    def _prepare(self, whole_after: int, plain: bool = False) -> tuple[Call, RangeReceiver]:
         api, held = self._api, self._held
         receiver = RangeReceiver(self._path, self._offset, self._size)
-        headers = api.options.customer_key | extra
+        asks = not plain and api.quirks(self._path).checksum_mode
+        headers = api.options.customer_key | (reading.WITH_CHECKSUM if asks else {})
         if held and held.version:
             headers["if-none-match"] = f'"{held.version}"'
         # Some stores give no checksum with a range, and the ETag's MD5 is slow to check. So where
@@ -68,9 +68,21 @@ class ObjectOpening:
         call = Call("GET", self._path, None, headers, receiver=receiver, also_fine=(304, 416))
         return call, receiver
 
-    def _attempt(self, extra: dict[str, str]) -> tuple[Stat, bytes]:
+    def _attempt(self) -> tuple[Stat, bytes]:
+        """Asks for a checksum too, unless the store refuses that."""
+        call, receiver = self._sent.pop() if self._sent else self._prepare(SLOW_TO_HASH)
+        try:
+            return self._get(call, receiver)
+        except OSError as error:
+            has_asked = reading.WITH_CHECKSUM.keys() <= call.headers.keys()
+            if not (has_asked and is_not_understood(error)):
+                raise
+        answer = self._get(*self._prepare(SLOW_TO_HASH, plain=True))
+        self._api.quirks(self._path).checksum_mode = False
+        return answer
+
+    def _get(self, call: Call, receiver: RangeReceiver) -> tuple[Stat, bytes]:
         api, path, held = self._api, self._path, self._held
-        call, receiver = self._sent.pop() if self._sent else self._prepare(extra, SLOW_TO_HASH)
         replies: list[Response] = []
         receiver.progress(lambda: replies.append(api.attempt(call)))
         response = receiver.response or replies[0]

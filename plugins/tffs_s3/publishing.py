@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from tffs.plugin import changed, os_error, unsupported
+from tffs.plugin import OnReply, changed, os_error, unsupported
 from tffs_http.messages import Body, Response
 from tffs_s3.api import Api, Call
 from tffs_s3.checksums import digest_of
@@ -104,10 +104,9 @@ class Put:
         self._takes_crc = takes_crc = self._quirks.crc
         self._first = self._call(crc=takes_crc is not False, md5=not takes_crc)
 
-    def send(self, on_reply: Callable[[bool], None]) -> bool:
+    def send(self, on_reply: OnReply) -> bool:
         """Says whether the request is on its way."""
-        self._api.send_ahead(self._first, on_reply)
-        return self._first.ahead is not None
+        return self._api.send_ahead(self._first, on_reply)
 
     def result(self) -> str | None:
         """The version that was published."""

@@ -1,19 +1,16 @@
 """Reads objects pinned to their ETag, and finds their checksums."""
 
 import errno
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 
 from tffs.plugin import Checksum, RandomAccessFile, Stat, changed, damaged, os_error, transient
 from tffs_http.messages import Response
 from tffs_http.ranges import RangeReceiver, total_size
 from tffs_s3 import checksums
 from tffs_s3.api import Api, Call
-from tffs_s3.replies import is_not_understood, refusal_of, stat_of, version_of
+from tffs_s3.replies import refusal_of, stat_of, version_of
 
-T = TypeVar("T")
 WITH_CHECKSUM = {"x-amz-checksum-mode": "ENABLED"}
 
 
@@ -30,20 +27,6 @@ def head(api: Api, path: str, headers: dict[str, str] | None = None, part: int =
     ranged = {**call.headers, "range": receiver.header}
     api.send(Call("GET", path, None, ranged, receiver=receiver, also_fine=(416,)))
     return api.send(call)
-
-
-def asking_for_checksum(api: Api, path: str, ask: Callable[[dict[str, str]], T]) -> T:
-    """Calls `ask` with the header that brings a checksum, unless the store refuses that."""
-    quirks = api.quirks(path)
-    if quirks.checksum_mode:
-        try:
-            return ask(WITH_CHECKSUM)
-        except OSError as error:
-            if not is_not_understood(error):
-                raise
-    answer = ask({})
-    quirks.checksum_mode = False
-    return answer
 
 
 def stat_object(api: Api, path: str) -> Stat:

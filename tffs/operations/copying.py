@@ -6,7 +6,6 @@ from contextlib import closing, contextmanager
 
 from tffs.cache.front import WHOLE_HEAD, note_write
 from tffs.cache.opening import SMALL_HEAD
-from tffs.cache.reader import BlockReader
 from tffs.errors import IntegrityError, changed, os_error
 from tffs.mounts.location import Location
 from tffs.operations import disk, files
@@ -19,15 +18,14 @@ from tffs.vtable.writing import PIECE, Pieces, same_version, write_copy
 def read_through(
     at: Location,
     on_open: Callable[[Stat], object] = lambda _: None,
-    opened: BlockReader | None = None,
     expected_size: int = 0,
 ) -> Pieces:
-    """All of one version of a file, leaving nothing in the cache. It closes a given reader."""
+    """All of one version of a file, leaving nothing in the cache."""
     with at:
         if "new_readable_stream" not in at.table.native:
             # Parallel ranges set out only when the head is in.
             head = WHOLE_HEAD if expected_size <= WHOLE_HEAD else SMALL_HEAD
-            with closing(opened or at.mount.front.open(at.path, size=head, keep=False)) as reader:
+            with closing(at.mount.front.open(at.path, size=head, keep=False)) as reader:
                 on_open(reader.stat)
                 yield from reader.pieces(0, reader.stat.size)
             return
@@ -50,7 +48,6 @@ def transfer(
     overwrite: bool,
     meter: Meter,
     moving: bool = False,
-    reader: BlockReader | None = None,
 ) -> Stat:
     """Copies a file whose destination has been checked. Returns the version that was copied."""
     try:
@@ -59,7 +56,7 @@ def transfer(
                 dst.table.copy_file(src.path, dst.path, source, overwrite)
             copied, counted = source, 0
         else:
-            copied, counted = _stream(src, dst, source.size, overwrite, meter, moving, reader)
+            copied, counted = _stream(src, dst, source.size, overwrite, meter, moving)
     finally:
         note_write(dst.path)
     if moving:
@@ -76,7 +73,6 @@ def _stream(
     overwrite: bool,
     meter: Meter,
     sync: bool,
-    reader: BlockReader | None,
 ) -> tuple[Stat, int]:
     """Copies through this process. Returns the version read, and the bytes told to the meter."""
     opened: list[Stat] = []
@@ -85,7 +81,7 @@ def _stream(
     def pieces() -> Pieces:
         nonlocal counted
         position = 0
-        with closing(read_through(src, opened.append, None if opened else reader, size)) as read:
+        with closing(read_through(src, opened.append, size)) as read:
             for piece in read:
                 yield piece
                 position += len(piece)

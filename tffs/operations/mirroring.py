@@ -6,29 +6,23 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 
-from tffs.cache.reader import BlockReader
 from tffs.errors import os_error
 from tffs.mounts.location import Location
-from tffs.operations import files
+from tffs.operations import files, parcels
 from tffs.operations.comparing import QUICK_UP_TO, is_plainly_same, same_content
 from tffs.operations.copying import transfer
+from tffs.operations.courier import Courier
 from tffs.operations.destination import Destination
 from tffs.operations.filters import Selector, everything
 from tffs.operations.inventory import Inventory
-from tffs.operations.opener import Opener
-from tffs.operations.pace import Pace
 from tffs.operations.reports import Meter, Report
-from tffs.operations.sender import Sender
 from tffs.plugin import Stat, as_directory
 
 LARGE_FILES_AT_ONCE = 4  # each of them moves in parallel parts of its own
 LOCAL_FILES_AT_ONCE = 4  # more threads would only fight over the interpreter
 QUICK_LOCAL_SIZE = 1 << 20  # a smaller file is copied sooner than it is handed to a thread
 
-SLOW_WRITE_S = 0.002  # for each file: a network mount, which does better with threads after all
-
 File = tuple[str, Stat]
-Files = Generator[File, None, None]
 
 
 def are_distinct(src: Location, dst: Location) -> bool:
@@ -64,7 +58,7 @@ class Mirror:
     _unfinished: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self._sender = Sender(self.dst.table.host, QUICK_UP_TO)
+        self._courier = Courier(self.dst.table.host)
 
     def run(self) -> Report:
         with self.report.finishing():
@@ -89,10 +83,9 @@ class Mirror:
     def _copy_files(self, target: Destination) -> None:
         executor = self.dst.table.host.executor
         try:
-            with closing(self._sender), executor.ahead(self._listed()) as found:
+            with closing(self._courier), executor.ahead(self._listed()) as found:
                 self._survey(target)
-                changed = self._changed(target, found)
-                with closing(self._without_small_ones(target, changed)) as slow:
+                with closing(self._without_quick_ones(target, found)) as slow:
                     bring, share = partial(self._bring, target), partial(self._share, target)
                     executor.run_all(bring, slow, share)
         finally:
@@ -113,61 +106,32 @@ class Mirror:
                 if name in self._unfinished:
                     self._left_at_a_glance(target, name)
 
-    def _changed(self, target: Destination, found: Iterator[File]) -> Iterator[File]:
-        for name, stat in found:
-            if name in self._unfinished and not self._left_at_a_glance(target, name):
-                yield name, stat
+    def _without_quick_ones(
+        self, target: Destination, found: Iterator[File]
+    ) -> Generator[File, None, None]:
+        """Deals here with small files that are unchanged, or that the courier can carry."""
+        send = None if self.dry_run or self.moving else parcels.route(self.src, self.dst)
+        # Replacing a file on disk waits for the disk.
+        overwrites = self.replace and not self.compare and self.dst.table.abilities.remote
 
-    def _without_small_ones(self, target: Destination, found: Iterator[File]) -> Files:
-        """Carries small files between a disk and a store on this thread, and yields the rest.
+        def deliver(name: str) -> None:
+            self._bring(target, (name, self.source.files[name]))
 
-        A hundred threads that each make a dozen system calls mostly wait for the interpreter.
-        """
-        src, dst = self.src.table, self.dst.table
-        if self.dry_run or self.moving or src.abilities.remote == dst.abilities.remote:
-            yield from found
-        elif "send_open" in src.native:
-            yield from self._download(target, found)
-        elif "send_write" in dst.native:
-            yield from self._upload(target, found)
-        else:
-            yield from found
-
-    def _download(self, target: Destination, found: Iterator[File]) -> Files:
-        pace = Pace(SLOW_WRITE_S)
-
-        def save(opened: Iterator[tuple[Location, BlockReader]]) -> None:
-            for at, reader in opened:
-                name = at.path[len(as_directory(self.src.path)) :]
-                with pace, closing(reader):
-                    self._bring(target, (name, self.source.files[name]), reader)
-
-        with closing(Opener(self.src.table.host, False, QUICK_UP_TO)) as opener:
-            for name, stat in found:
-                if pace.is_kept and name not in target.old.files and stat.size <= QUICK_UP_TO:
-                    opener.add(self.src.child(name))
-                    save(opener.due())
-                else:
-                    yield name, stat
-            save(opener.rest())
-
-    def _upload(self, target: Destination, found: Iterator[File]) -> Files:
-        def end(sent: Iterator[tuple[str, bool]]) -> Files:
-            for name, has_succeeded in sent:
-                if has_succeeded:
-                    self._bring(target, (name, self.source.files[name]))
-                else:
-                    yield name, self.source.files[name]
+        def collect(everything: bool) -> Iterator[File]:
+            names = self._courier.collect(deliver, everything)
+            return ((name, self.source.files[name]) for name in names)
 
         for name, stat in found:
-            is_wanted = name not in target.old.files or (self.replace and not self.compare)
-            if is_wanted and stat.size <= QUICK_UP_TO:
+            if name not in self._unfinished or self._left_at_a_glance(target, name):
+                continue
+            if send and stat.size <= QUICK_UP_TO and (overwrites or name not in target.old.files):
                 target.check_landing(name)
-                if self._sender.add(name, self.src.child(name), self.dst.child(name), self.replace):
-                    yield from end(self._sender.due())
+                begin = partial(send, self.src.child(name), self.dst.child(name), self.replace)
+                if self._courier.add(name, stat.size, begin):
+                    yield from collect(everything=False)
                     continue
             yield name, stat
-        yield from end(self._sender.rest())
+        yield from collect(everything=True)
 
     def _share(self, target: Destination, file: File) -> float:
         """How much of the work in flight a file may be. At 0 it takes no thread."""
@@ -195,9 +159,9 @@ class Mirror:
         self._unfinished.discard(name)
         self.meter.add(files_done=1, bytes_done=stat.size)
 
-    def _bring(self, target: Destination, file: File, reader: BlockReader | None = None) -> None:
+    def _bring(self, target: Destination, file: File) -> None:
         name, stat = file
-        if sent := self._sender.finish(name):
+        if sent := self._courier.finish(name):
             self.meter.add(files_done=1, bytes_done=sent.size, bytes_total=sent.size - stat.size)
             self._note_copied(name, sent)
             return
@@ -212,7 +176,7 @@ class Mirror:
         if self.dry_run:
             self.meter.add(files_done=1, bytes_done=stat.size)
         else:
-            stat = transfer(src, dst, stat, self.replace, self.meter, self.moving, reader)
+            stat = transfer(src, dst, stat, self.replace, self.meter, self.moving)
         self._note_copied(name, stat)
 
     def _note_copied(self, name: str, stat: Stat) -> None:

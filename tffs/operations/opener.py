@@ -30,11 +30,11 @@ class Opener:
     of them needs a further request.
     """
 
-    def __init__(self, host: Host, keep: bool = True, expected_size: int = HEAD) -> None:
-        self._host, self._keep = host, keep
+    def __init__(self, host: Host) -> None:
+        self._host = host
         self._window: deque[_Ahead] = deque()
         self._load = 0
-        self._largest_lately = float(expected_size)
+        self._largest_lately = float(HEAD)
         self._needs_threads = False
 
     def add(self, at: Location) -> None:
@@ -42,7 +42,7 @@ class Opener:
         if size > 2 * HEAD or "send_open" not in at.table.native:
             self._use_threads()
         with at:
-            opening = at.mount.front.begin(at.path, 0, size, self._keep)
+            opening = at.mount.front.begin(at.path, 0, size)
             task = Task(partial(self._finish, opening, size))
             self._window.append(_Ahead(at, size, opening, task))
             self._load += size

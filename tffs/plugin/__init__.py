@@ -16,6 +16,7 @@ from tffs.errors import (
 )
 from tffs.plugin.files import (
     BytesFile,
+    OnReply,
     RandomAccessFile,
     ReadOnlyMemoryRegion,
     SentOpen,
@@ -53,6 +54,7 @@ __all__ = [
     "Host",
     "IntegrityError",
     "NoOptions",
+    "OnReply",
     "RandomAccessFile",
     "ReadOnlyMemoryRegion",
     "SentOpen",

@@ -2,12 +2,16 @@
 
 import io
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Protocol
 
 from tffs.plugin.values import Stat
 
 ReadOnlyMemoryRegion = memoryview
 """A whole file as memory. The view is `data`, `len` is `length` and `release` is `cleanup`."""
+
+OnReply = Callable[[bool], None]
+"""Is called once, on any thread, when a request ends. True if it seems to have succeeded."""
 
 
 class RandomAccessFile(ABC):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from tffs.plugin.files import (
+    OnReply,
     RandomAccessFile,
     ReadOnlyMemoryRegion,
     SentOpen,
@@ -107,7 +108,9 @@ class Filesystem:
         """
         raise NotImplementedError
 
-    def send_open(self, path: str, offset: int, size: int, held: Stat | None) -> SentOpen | None:
+    def send_open(
+        self, path: str, offset: int, size: int, held: Stat | None, on_reply: OnReply | None
+    ) -> SentOpen | None:
         """Begins `open_with_head` without waiting, so that one thread can open many files.
 
         None leaves the file to `open_with_head`. Default: None, and the core uses threads.
@@ -148,13 +151,12 @@ class Filesystem:
         raise NotImplementedError
 
     def send_write(
-        self, path: str, data: bytes, exclusive: bool, on_reply: Callable[[bool], None]
+        self, path: str, data: bytes, exclusive: bool, on_reply: OnReply
     ) -> SentWrite | None:
         """Begins to publish a small file without waiting, so that one thread can write many.
 
-        If `exclusive`, it publishes only over nothing. When the request ends, any thread calls
-        `on_reply` with whether it succeeded. None leaves the file to `new_writable_file`.
-        Default: None, and the core uses threads.
+        If `exclusive`, it publishes only over nothing. None leaves the file to
+        `new_writable_file`. Default: None, and the core uses threads.
         """
         raise NotImplementedError
 

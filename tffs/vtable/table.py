@@ -13,6 +13,7 @@ from tffs.plugin import (
     Checksum,
     Entry,
     Filesystem,
+    OnReply,
     RandomAccessFile,
     SentOpen,
     SentWrite,
@@ -107,7 +108,9 @@ class Vtable(Filesystem):
     ) -> tuple[RandomAccessFile, bytes]:
         return self.new_random_access_file(path), b""
 
-    def send_open(self, path: str, offset: int, size: int, held: Stat | None) -> SentOpen | None:
+    def send_open(
+        self, path: str, offset: int, size: int, held: Stat | None, on_reply: OnReply | None
+    ) -> SentOpen | None:
         return None
 
     def get_checksum(self, path: str, stat: Stat) -> Checksum | None:
@@ -117,7 +120,7 @@ class Vtable(Filesystem):
         return None
 
     def send_write(
-        self, path: str, data: bytes, exclusive: bool, on_reply: Callable[[bool], None]
+        self, path: str, data: bytes, exclusive: bool, on_reply: OnReply
     ) -> SentWrite | None:
         return None
 

@@ -160,3 +160,10 @@ def test_growing_parts_that_a_store_refuses_name_the_option(rig, monkeypatch):
     rig.server.always(faults.EqualParts())
     with pytest.raises(OSError, match="InvalidPart.*part_size"):  # noqa: RUF043
         stream(rig, 5000)
+
+
+def test_requests_sent_before_the_store_refused_checksums_are_sent_again(rig):
+    for name in "abc":
+        rig.bucket.put(name, name.encode())
+    rig.server.always(faults.old_store)
+    assert list(rig.client.read_many(map(rig.url, "abc"))) == [b"a", b"b", b"c"]

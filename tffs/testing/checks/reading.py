@@ -106,9 +106,9 @@ def the_head_is_part_of_the_file(fs: Subject) -> None:
 @check("send_open", needs="")
 def a_sent_open_gives_the_file(fs: Subject) -> None:
     for at, data in fs.files():
-        if unwanted := fs.table.send_open(at.path, 0, 4096, None):
+        if unwanted := fs.table.send_open(at.path, 0, 4096, None, None):
             unwanted.cancel()
-        if sent := fs.table.send_open(at.path, 0, 4096, None):
+        if sent := fs.table.send_open(at.path, 0, 4096, None, None):
             file, head = sent.result()
             file.cleanup()
             same((file.stat.size, head), (len(data), data[: len(head)]), "(size, head)")
