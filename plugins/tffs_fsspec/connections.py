@@ -12,6 +12,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from tffs.plugin import check_cancelled, os_error, transient, unsupported
+from tffs_fsspec import host_keys
 
 CONNECTIONS_TO_A_HOST = 4  # OpenSSH begins to refuse at ten logins in progress
 POLL_S = 0.1
@@ -29,7 +30,7 @@ class Pool:
     """The instances for one set of settings."""
 
     def __init__(self, backend: Any, settings: dict[str, Any], limit: int | None) -> None:
-        self._backend, self._settings = backend, settings
+        self._backend, self._settings = backend, host_keys.guarded(backend, settings)
         # Without a server, the files may live in the instance, so there can be only one.
         self._has_server = "host" in settings
         limit = limit or (CONNECTIONS_TO_A_HOST if self._has_server else 1)
