@@ -6,12 +6,13 @@ from tffs.plugin import Stat, UnsupportedError, changed, clean_up
 from tffs_http.messages import BytesBody, Response
 from tffs_http.ranges import total_size
 from tffs_s3.api import Api, Call
+from tffs_s3.describing import described_by, tags_of
 from tffs_s3.multipart import Multipart, copy_headers, is_about_a_version
 from tffs_s3.options import MAX_PART, S3Options
 from tffs_s3.publishing import Condition, publish
 from tffs_s3.reading import head, pinned, stat_object
 from tffs_s3.replies import version_of
-from tffs_s3.writing import described_by, part_size_for
+from tffs_s3.writing import part_size_for
 
 # S3 allows 5 GB in one request, but copies it serially, and some stores are silent meanwhile.
 ONE_REQUEST_UP_TO = 256 << 20
@@ -41,16 +42,13 @@ def _is_current(api: Api, path: str, stat: Stat) -> bool:
         return False
 
 
-def _description(api: Api, options: S3Options, src: str, source: Stat) -> dict[str, str]:
-    return described_by(head(api, src, pinned(source))) | options.content
-
-
 def _copy_whole(
     api: Api, options: S3Options, src: str, dst: str, source: Stat, condition: Condition | None
 ) -> None:
     headers = copy_headers(api, src, source) | options.storage
     if options.content:
-        headers |= _description(api, options, src, source) | {"x-amz-metadata-directive": "REPLACE"}
+        headers |= described_by(head(api, src, pinned(source))) | options.content
+        headers["x-amz-metadata-directive"] = "REPLACE"
 
     def is_ours(found: Response) -> bool:
         return (
@@ -65,7 +63,8 @@ def _copy_whole(
 def _copy_in_parts(
     api: Api, options: S3Options, src: str, dst: str, source: Stat, condition: Condition | None
 ) -> None:
-    headers = _description(api, options, src, source) | options.storage
+    found = head(api, src, pinned(source))
+    headers = described_by(found) | tags_of(api, src, found) | options.content | options.storage
     part_size = part_size_for(source.size, options.part_size or COPY_PART)
     upload = Multipart(api, dst, headers, condition, with_crc=False)
     try:

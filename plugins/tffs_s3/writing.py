@@ -1,25 +1,17 @@
 """Writers: one PUT for a small object, and parts in the background for a large one."""
 
 from tffs.plugin import WritableFile, changed, clean_up
-from tffs_http.messages import Response
 from tffs_http.ranges import total_size
 from tffs_s3 import multipart
 from tffs_s3.api import Api
+from tffs_s3.describing import described_by, tags_of
 from tffs_s3.multipart import Multipart
 from tffs_s3.options import MAX_PART, S3Options
-from tffs_s3.publishing import TOKEN, Condition, Put
+from tffs_s3.publishing import Condition, Put
 from tffs_s3.reading import S3File, head
 from tffs_s3.replies import stat_of
 
 DEFAULT_PART = 8 << 20
-_DESCRIPTIVE = (
-    "content-type",
-    "content-encoding",
-    "content-language",
-    "content-disposition",
-    "cache-control",
-    "expires",
-)
 _ENCRYPTION = (
     "x-amz-server-side-encryption",
     "x-amz-server-side-encryption-aws-kms-key-id",
@@ -30,15 +22,6 @@ _ENCRYPTION = (
 def part_size_for(size: int, least: int) -> int:
     """Equal parts for a known size, using at most half of the part numbers."""
     return min(max(least, -(-size // (multipart.MAX_PARTS // 2))), MAX_PART)
-
-
-def described_by(response: Response) -> dict[str, str]:
-    """The headers that describe an object, to be given to its successor."""
-    return {
-        name: value
-        for name, value in response.headers.items()
-        if name in _DESCRIPTIVE or (name.startswith("x-amz-meta-") and name != TOKEN)
-    }
 
 
 class S3Writer(WritableFile):
@@ -114,7 +97,7 @@ class S3Appender(S3Writer):
         keeps_encryption = self._headers.keys().isdisjoint(_ENCRYPTION)
         names = ("x-amz-storage-class", *(_ENCRYPTION if keeps_encryption else ()))
         kept = {name: found.headers[name] for name in names if name in found.headers}
-        self._headers = described_by(found) | kept | self._headers
+        self._headers = described_by(found) | tags_of(api, path, found) | kept | self._headers
         self.expect(old.size)
         self._size = copied = old.size - old.size % self._part_size
         try:

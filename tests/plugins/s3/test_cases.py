@@ -2,12 +2,14 @@
 
 import gzip
 import os
+from urllib.parse import quote, urlencode
 
 import pytest
 
 import tffs
 from tests.support import faults
 from tests.support.s3_data import PART, noise
+from tffs_s3 import copying
 
 
 def test_what_another_client_uploads_is_seen_at_once(bucket, client):
@@ -210,3 +212,15 @@ def test_if_version_holds_where_the_store_is_lax(bucket, client, data, rival):
     with pytest.raises(tffs.FileChangedError):
         file.close()
     assert bucket.keys() == [] if rival == "removes" else bucket.get("a") == b"theirs"
+
+
+@pytest.mark.parametrize("size", [5, 2 * PART + 1], ids=["small", "parts"])
+def test_tags_survive_a_move_and_an_append(any_rig, monkeypatch, size):
+    monkeypatch.setattr(copying, "ONE_REQUEST_UP_TO", PART)
+    client, bucket, url = any_rig.new_client(part_size=PART), any_rig.bucket, any_rig.url
+    tags = {"keep for": "1+1=2 years", "empty": ""}
+    bucket.put("a", noise(size), Tagging=urlencode(tags, quote_via=quote))
+    client.rename(url("a"), url("b"))
+    client.write_bytes(url("b"), b"more", mode="a")
+    found = bucket.admin.get_object_tagging(Bucket=bucket.name, Key="b")["TagSet"]
+    assert {tag["Key"]: tag["Value"] for tag in found} == tags
