@@ -7,6 +7,7 @@ import pytest
 
 import tffs
 from tests.support.faults import FaultServer, deny
+from tests.support.small_plugins import Bare, serve, with_files
 from tests.support.trees import build, files_of, snapshot
 
 TREE = {"a": b"one", "d/b": b"two", "d/e/c": b"three", "empty/": None}
@@ -217,3 +218,10 @@ def test_within_a_store_copies_stay_there_and_deletes_go_in_batches(client, mini
         with pytest.raises(PermissionError) as caught:
             client.rmtree(f"{minio.url}/dst", endpoint_url=server.endpoint)
     assert (caught.value.report.deleted, len(minio.keys())) == ([], 30)
+
+
+def test_rmtree_finds_the_directory_that_a_file_of_its_name_hides(client):
+    names = ["a", "a/b", "a/b/c", "d/e", "d/e/f"]
+    plugin = with_files(Bare, {"kept": b"", **{f"top/{name}": b"" for name in names}})
+    assert client.rmtree(serve(plugin) + "top").deleted == names
+    assert list(plugin.files) == ["kept"]

@@ -2,11 +2,13 @@
 
 import errno
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from tffs.errors import changed
 from tffs.plugin import as_directory
+from tffs.vtable.scanning import parents
 
 if TYPE_CHECKING:
     from tffs.vtable.table import Vtable
@@ -70,6 +72,7 @@ def delete_folders(table: "Vtable", path: str, folders: Iterable[str]) -> None:
 
 def delete_tree(table: "Vtable", path: str, on_deleted: Callable[[str], None]) -> None:
     folders = [""]
+    deleted: list[str] = []
 
     def files() -> Iterator[Doomed]:
         for entry in table.scan_tree(path):
@@ -82,10 +85,26 @@ def delete_tree(table: "Vtable", path: str, on_deleted: Callable[[str], None]) -
 
     def note(name: str) -> None:
         if name and not name.endswith("/"):
+            deleted.append(name)
             on_deleted(name)
 
     delete_below(table, path, files(), note)
+    for top in _uncovered(table, path, deleted):
+        delete_tree(table, f"{as_directory(path)}{top}/", partial(_note_below, top, on_deleted))
     delete_folders(table, path, folders)
+
+
+def _uncovered(table: "Vtable", path: str, deleted: list[str]) -> set[str]:
+    """Where names are listed without their kinds, a file hides a directory of the same name."""
+    may_hide = table.abilities.implied_directories and "scan_children" not in table.native
+    if not (may_hide and deleted and table.is_directory(path)):
+        return set()
+    left = table.scan_tree(path)
+    return {top for entry in left for top in parents(entry.name)}.intersection(deleted)
+
+
+def _note_below(folder: str, on_deleted: Callable[[str], None], name: str) -> None:
+    on_deleted(f"{folder}/{name}")
 
 
 def _has_markers(table: "Vtable") -> bool:
