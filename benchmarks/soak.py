@@ -8,7 +8,6 @@ threads or descriptors. `minio` must be on PATH.
 
 import argparse
 import multiprocessing
-import os
 import random
 import statistics
 import sys
@@ -146,15 +145,7 @@ def main():
     parser.add_argument("--faults", type=float, default=0.05, help="the share of requests")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    for name in [name for name in os.environ if name.startswith(("AWS_", "TFFS_"))]:
-        del os.environ[name]
-    os.environ.update(
-        AWS_ACCESS_KEY_ID=servers.ACCESS_KEY,
-        AWS_SECRET_ACCESS_KEY=servers.SECRET_KEY,
-        AWS_CONFIG_FILE=os.devnull,
-        TFFS_CONFIG=os.devnull,
-        no_proxy="127.0.0.1",
-    )
+    servers.isolate_environment()
     with tempfile.TemporaryDirectory() as folder, servers.minio_server(Path(folder)) as endpoint:
         problems = soak(arguments, endpoint)
     print("FAILED: " + "; ".join(problems) if problems else "No wrong byte, no hang, no growth")

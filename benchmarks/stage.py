@@ -32,26 +32,18 @@ class Stage:
 @contextmanager
 def set_up(delay_s: float, tls: bool, scale: float) -> Iterator[Stage]:
     in_ram = "/dev/shm" if os.path.isdir("/dev/shm") else None
-    for name in [name for name in os.environ if name.startswith(("AWS_", "TFFS_", "PYTHON"))]:
+    for name in [name for name in os.environ if name.startswith("PYTHON")]:
         del os.environ[name]
+    servers.isolate_environment(AWS_REGION="us-east-1", AWS_DEFAULT_REGION="us-east-1")
     with tempfile.TemporaryDirectory(dir=in_ram) as folder:
         bundle = write_certificate(Path(folder) / "certs") if tls else None
         with (
             servers.minio_server(folder, bundle) as endpoint,
             slow_link(endpoint, delay_s) as link,
         ):
-            os.environ.update(
-                AWS_ACCESS_KEY_ID=servers.ACCESS_KEY,
-                AWS_SECRET_ACCESS_KEY=servers.SECRET_KEY,
-                AWS_REGION="us-east-1",
-                AWS_DEFAULT_REGION="us-east-1",
-                AWS_ENDPOINT_URL=link.endpoint,
-                AWS_EC2_METADATA_DISABLED="true",
-                AWS_CONFIG_FILE=os.devnull,
-                TFFS_CONFIG=os.devnull,
-                NO_PROXY="127.0.0.1",
-                **({"AWS_CA_BUNDLE": bundle, "SSL_CERT_FILE": bundle} if bundle else {}),
-            )
+            os.environ["AWS_ENDPOINT_URL"] = link.endpoint
+            if bundle:
+                os.environ.update(AWS_CA_BUNDLE=bundle, SSL_CERT_FILE=bundle)
             servers.boto_client(endpoint, verify=bundle).create_bucket(Bucket=BUCKET)
             with tffs.Client(endpoint_url=endpoint, cache=False) as direct:
                 direct.write_bytes(f"{URL}/warm", b"up")

@@ -14,21 +14,7 @@ import tffs
 from tests.support import servers
 from tests.support.uploads import uploads_in
 
-for name in [
-    name
-    for name in os.environ
-    if name.upper().endswith("_PROXY") or name.startswith(("AWS_", "TFFS_"))
-]:
-    del os.environ[name]
-os.environ.update(
-    AWS_ACCESS_KEY_ID=servers.ACCESS_KEY,
-    AWS_SECRET_ACCESS_KEY=servers.SECRET_KEY,
-    AWS_ENDPOINT_URL="http://127.0.0.1:9",
-    AWS_EC2_METADATA_DISABLED="true",
-    AWS_CONFIG_FILE=os.devnull,
-    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
-    TFFS_CONFIG=os.devnull,
-)
+servers.isolate_environment()
 
 settings.register_profile(
     "seeded",

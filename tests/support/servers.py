@@ -12,6 +12,23 @@ import boto3
 ACCESS_KEY, SECRET_KEY = "tffs-test-access", "tffs-test-secret"
 
 
+def isolate_environment(**variables):
+    """Leaves this process, and its children, dummy keys and no way to reach past loopback."""
+    for name in list(os.environ):
+        if name.upper().endswith("_PROXY") or name.startswith(("AWS_", "TFFS_")):
+            del os.environ[name]
+    os.environ.update(
+        AWS_ACCESS_KEY_ID=ACCESS_KEY,
+        AWS_SECRET_ACCESS_KEY=SECRET_KEY,
+        AWS_ENDPOINT_URL="http://127.0.0.1:9",
+        AWS_EC2_METADATA_DISABLED="true",
+        AWS_CONFIG_FILE=os.devnull,
+        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+        TFFS_CONFIG=os.devnull,
+    )
+    os.environ.update(variables)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
