@@ -16,10 +16,10 @@ def is_directory(session: Session, url: str) -> bool:
 
 def inside(session: Session, sources: list[Operand], folder: str) -> dict[str, str]:
     """Each source's URL in a directory. Raises if two would share one, before any is touched."""
+    from tffs.operations.destination import check_inside
     from tffs.plugin import as_directory
 
     client = session.client
-    takes_any_name = client.locate(folder).table.abilities.literal_names
     source_of: dict[str, str] = {}
     for url, _ in sources:
         at = client.locate(url)
@@ -27,9 +27,8 @@ def inside(session: Session, sources: list[Operand], folder: str) -> dict[str, s
         name = path.rstrip("/").rpartition("/")[2]
         if name in (".", "..") and not at.table.abilities.literal_names:
             name = ""  # as in `cp -r src/. dst`, which copies the contents
-        elif (name in (".", "..") or "\0" in name) and not takes_any_name:
-            message = "This name would not stay inside the destination; rename it"
-            raise OSError(errno.EINVAL, message, at.shown)
+        elif name:
+            check_inside(client.locate(folder), name)
         target = as_directory(folder) + name
         if not name and len(sources) > 1:
             message = "Its contents might land on the other sources' names; give it alone"

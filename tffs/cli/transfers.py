@@ -12,10 +12,7 @@ from tffs.cli import targets
 from tffs.cli.journal import Journal
 from tffs.cli.session import REQUESTS_AT_ONCE, Operand, Session
 
-LOCAL_AT_ONCE = 4  # more threads would only fight over the interpreter
-LARGE_AT_ONCE = 4  # each large file moves in parallel parts of its own
 TREES_AT_ONCE = 16
-BYTES_AT_ONCE = 64 << 20
 
 
 @dataclass
@@ -28,6 +25,8 @@ class Transfer:
 
     def run(self, arguments: list[str], dst: str, exact: bool) -> None:
         """`exact` makes `dst` the final name, even if it is a directory."""
+        from tffs.operations.mirroring import LOCAL_FILES_AT_ONCE, remote_share
+
         session = self.session
         sources, several = session.expand(arguments), len(arguments) > 1
         if (
@@ -58,8 +57,8 @@ class Transfer:
                 return 1 / REQUESTS_AT_ONCE
             with suppress(OSError):
                 if (from_remote or to_remote) and not (stat := session.stat(src)).is_dir:
-                    return min((stat.size + 1) / BYTES_AT_ONCE, 1 / LARGE_AT_ONCE)
-            return 1 / (TREES_AT_ONCE if from_remote or to_remote else LOCAL_AT_ONCE)
+                    return remote_share(session.client.locate(dst).table.host, stat.size)
+            return 1 / (TREES_AT_ONCE if from_remote or to_remote else LOCAL_FILES_AT_ONCE)
 
         self.journal.tally.calls_expected = len(target_of)
         session.run_all(carry, list(target_of), share)

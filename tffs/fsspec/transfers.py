@@ -1,6 +1,5 @@
 """fsspec's rules for where each file of a copy, get, put or move lands. tffs moves the bytes."""
 
-import errno
 import logging
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -11,13 +10,13 @@ from typing import Any, NamedTuple
 from fsspec.callbacks import DEFAULT_CALLBACK, NoOpCallback
 from fsspec.utils import other_paths
 
-from tffs.errors import os_error
 from tffs.fsspec import listing, removing
 from tffs.fsspec.names import Space, bare, is_object_store
 from tffs.mounts.location import Location
 from tffs.operations import copying, files
+from tffs.operations.destination import check_inside
 from tffs.operations.inventory import folders_above
-from tffs.operations.mirroring import LARGE_FILES_AT_ONCE
+from tffs.operations.mirroring import remote_share
 from tffs.operations.moving import move
 from tffs.operations.reports import Meter
 from tffs.plugin import Entry, Stat, as_directory
@@ -154,10 +153,8 @@ class Transfer:
     ) -> list[Step]:
         at, steps = self.destination.locate(top), []
         for (name, entry), landing in zip(found.items(), relative, strict=True):
-            strays = landing and not {"", ".", ".."}.isdisjoint(landing.split("/"))
-            if strays and not at.table.abilities.literal_names:
-                message = "This name would not stay inside the destination; rename it"
-                raise os_error(errno.EINVAL, at.child(landing).shown, message)
+            if landing:
+                check_inside(at, landing)
             if entry and (entry.is_special or (entry.is_dir and entry.is_link)):
                 message = "Skipped %r: it is a link to a directory, a broken link or a device"
                 logging.getLogger("tffs").warning(message, name)
@@ -178,8 +175,7 @@ class Transfer:
                 return 0
             if step.entry is None:
                 return 1 / UNSIZED_FILES_AT_ONCE
-            room = host.budget.limit / 4
-            return min((step.entry.stat().size + 1) / room, 1 / LARGE_FILES_AT_ONCE)
+            return remote_share(host, step.entry.stat().size)
 
         def run(step: Step) -> None:
             with (

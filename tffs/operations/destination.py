@@ -19,6 +19,14 @@ _DIVERTED = "A link or device there would take the bytes elsewhere; remove it"
 _OCCUPIED = "A directory stands where this file must go; remove it"
 
 
+def check_inside(at: Location, name: str) -> None:
+    """Raises unless a relative name, as another backend listed it, would stay below `at`."""
+    strays = "\0" in name or not _NOT_NAMES.isdisjoint(name.split("/"))
+    if strays and not at.table.abilities.literal_names:
+        child = at.child(name)
+        raise child.blame(os_error(errno.EINVAL, child.path, _LEAVES))
+
+
 class Destination:
     """`old` is what it held at the start. `prunes` says that its extras are to be deleted."""
 
@@ -42,14 +50,13 @@ class Destination:
 
     def check_landing(self, name: str, is_dir: bool = False) -> None:
         """Raises unless the name can be written, inside the destination."""
+        check_inside(self.at, name)
         if obstacle := self._obstacle(name, is_dir):
             at = self.at.child(name)
             raise at.blame(os_error(obstacle[0], at.path, obstacle[1]))
 
     def _obstacle(self, name: str, is_dir: bool) -> tuple[int, str | None] | None:
         old, literal = self.old, self._abilities.literal_names
-        if not literal and ("\0" in name or not _NOT_NAMES.isdisjoint(name.split("/"))):
-            return errno.EINVAL, _LEAVES
         if old.is_empty():
             return None
         needed = [name, *parents(name)] if is_dir else list(parents(name))

@@ -13,13 +13,14 @@ from tffs.mounts.location import Location
 from tffs.operations import whole
 from tffs.operations.opener import FLYING_SHARE, LEAST_HEAD, Opener
 from tffs.plugin import Host
+from tffs.runtime.turns import failing_last
 
 Opened = tuple[Location, BlockReader | None]
 
 
 def read_many(host: Host, places: Iterable[Location]) -> Generator[bytes, None, None]:
     waiting: deque[tuple[Opened, int, bool]] = deque()
-    load, room, failures = 0, host.budget.limit * FLYING_SHARE, []
+    load, room = 0, host.budget.limit * FLYING_SHARE
 
     def read_next() -> bytes:
         nonlocal load
@@ -28,44 +29,31 @@ def read_many(host: Host, places: Iterable[Location]) -> Generator[bytes, None, 
         return whole.read_opened(at, reader) if reader else whole.read_stored(at)
 
     try:
-        with closing(_opened(host, iter(places))) as opened:
-            while True:
-                try:
-                    at, reader = next(opened)
-                except StopIteration:
-                    break
-                except Exception as error:  # raised in its turn, after the files before it
-                    failures.append(error)
-                    break
+        with closing(_opened(host, places)) as opened, failing_last(opened) as in_turn:
+            for at, reader in in_turn:
                 size = max(reader.stat.size, LEAST_HEAD) if reader else 0
                 waiting.append(((at, reader), size, reader is not None and reader.prefetch_all()))
                 load += size
                 while waiting and (load > room or not waiting[0][2]):
                     yield read_next()
-        while waiting:
-            yield read_next()
-        if failures:
-            raise failures.pop()
+            while waiting:
+                yield read_next()
     finally:
         for (_, reader), _, _ in waiting:
             if reader:
                 reader.close()
 
 
-def _opened(host: Host, places: Iterator[Location]) -> Generator[Opened, None, None]:
+def _opened(host: Host, places: Iterable[Location]) -> Generator[Opened, None, None]:
     """A file that is quicker to read in its turn comes without a reader."""
-    with closing(Opener(host)) as opener:
-        while True:
-            try:
-                at = next(places)
-                if is_ahead := at.table.abilities.remote and not at.mount.front.trusted_stat(
-                    at.path
-                ):
-                    opener.add(at)
-            except StopIteration:
-                break
-            except Exception:
-                yield from opener.rest()
-                raise
+
+    def begun() -> Iterator[tuple[Location, bool]]:
+        for at in places:
+            if is_ahead := at.table.abilities.remote and not at.mount.front.trusted_stat(at.path):
+                opener.add(at)
+            yield at, is_ahead
+
+    with closing(Opener(host)) as opener, failing_last(begun()) as in_turn:
+        for at, is_ahead in in_turn:
             yield from opener.due() if is_ahead else chain(opener.rest(), [(at, None)])
         yield from opener.rest()

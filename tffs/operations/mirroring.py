@@ -15,8 +15,9 @@ from tffs.operations.courier import Courier
 from tffs.operations.destination import Destination
 from tffs.operations.filters import Selector, everything
 from tffs.operations.inventory import Inventory
+from tffs.operations.opener import FLYING_SHARE
 from tffs.operations.reports import Meter, Report
-from tffs.plugin import Stat, as_directory
+from tffs.plugin import Host, Stat, as_directory
 
 LARGE_FILES_AT_ONCE = 4  # each of them moves in parallel parts of its own
 LOCAL_FILES_AT_ONCE = 4  # more threads would only fight over the interpreter
@@ -37,9 +38,14 @@ def are_distinct(src: Location, dst: Location) -> bool:
     raise dst.blame(os_error(errno.EINVAL, dst.path, message))
 
 
+def remote_share(host: Host, size: int) -> float:
+    """How much of the work in flight a file may be, on its way to or from a store."""
+    return min((size + 1) / (host.budget.limit * FLYING_SHARE), 1 / LARGE_FILES_AT_ONCE)
+
+
 @dataclass
 class Mirror:
-    """One run. Both are listed at once, and files set out when the destination is known."""
+    """One run. Both trees are listed at once, and files set out when the destination is known."""
 
     src: Location
     dst: Location
@@ -137,8 +143,7 @@ class Mirror:
         """How much of the work in flight a file may be. At 0 it takes no thread."""
         name, size = file[0], file[1].size
         if self.src.table.abilities.remote or self.dst.table.abilities.remote:
-            room = self.dst.table.host.budget.limit / 4
-            return min((size + 1) / room, 1 / LARGE_FILES_AT_ONCE)
+            return remote_share(self.dst.table.host, size)
         waits_for_disk = self.moving or (not self.compare and name in target.old.files)
         return 1 / LOCAL_FILES_AT_ONCE if waits_for_disk or size > QUICK_LOCAL_SIZE else 0
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from tffs.runtime.process import CLEANUP_PATIENCE_S, start_thread, watch_forks
 from tffs.runtime.tasks import POLL_S, Task, cancel_all, check_cancelled, current_task
+from tffs.runtime.turns import failing_last
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -91,31 +92,22 @@ class Executor:
             load -= flying.pop(task)
             return value
 
-        source, failures = iter(items), []
         try:
-            while True:
-                try:
-                    item = next(source)
-                except StopIteration:
-                    break
-                except Exception as error:  # raised in its turn, after the results before it
-                    failures.append(error)
-                    break
-                asked = share(item) if share else least
-                weight = max(asked, least)
-                while flying and load + weight > 1.000001:
+            with failing_last(items) as source:
+                for item in source:
+                    asked = share(item) if share else least
+                    weight = max(asked, least)
+                    while flying and load + weight > 1.000001:
+                        yield collect()
+                    task = Task(partial(job, item), None if ordered else finished.put)
+                    task.parent, flying[task] = current_task(), weight
+                    load += weight
+                    if not asked or not self.start(task):
+                        task.run()
+                    while flying and ready():
+                        yield collect()
+                while flying:
                     yield collect()
-                task = Task(partial(job, item), None if ordered else finished.put)
-                task.parent, flying[task] = current_task(), weight
-                load += weight
-                if not asked or not self.start(task):
-                    task.run()
-                while flying and ready():
-                    yield collect()
-            while flying:
-                yield collect()
-            if failures:
-                raise failures.pop()
         finally:
             if flying:
                 cancel_all(flying)
