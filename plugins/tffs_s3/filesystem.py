@@ -91,7 +91,13 @@ class S3Filesystem(Filesystem):
             return self.new_random_access_file(path), b""
         return ObjectOpening(self._api, path, offset, size, held, self._refuse_directory).result()
 
-    def send_open(
+    def send_open(self, path: str, offset: int, size: int, held: Stat | None) -> SentOpen | None:
+        return self._send(path, offset, size, held, None)
+
+    def send_read(self, path: str, size: int, on_reply: OnReply) -> SentOpen | None:
+        return self._send(path, 0, size, None, on_reply)
+
+    def _send(
         self, path: str, offset: int, size: int, held: Stat | None, on_reply: OnReply | None
     ) -> SentOpen | None:
         if paths.names_directory(path):

@@ -36,7 +36,7 @@ class Opening:
 
     def send(self) -> None:
         """Puts the request on its way, with no thread to wait for it."""
-        self._sent = self._source.table.send_open(self._source.path, *self._question, None)
+        self._sent = self._source.table.send_open(self._source.path, *self._question)
 
     def finish(self) -> BlockReader:
         cache, source, (offset, size, held) = self._cache, self._source, self._question

@@ -25,7 +25,7 @@ Send = Callable[[Location, Location, bool, OnReply], Parcel | None]
 
 
 def route(src: Location, dst: Location) -> Send | None:
-    if "send_open" in src.table.native and not dst.table.abilities.remote:
+    if "send_read" in src.table.native and not dst.table.abilities.remote:
         return download
     if "send_write" in dst.table.native and not src.table.abilities.remote:
         return upload
@@ -56,7 +56,7 @@ def upload(src: Location, dst: Location, overwrite: bool, on_reply: OnReply) -> 
 
 
 def download(src: Location, dst: Location, overwrite: bool, on_reply: OnReply) -> Parcel | None:
-    if not (sent := src.table.send_open(src.path, 0, QUICK_UP_TO, None, on_reply)):
+    if not (sent := src.table.send_read(src.path, QUICK_UP_TO, on_reply)):
         return None
 
     def finish() -> Stat | None:

@@ -108,12 +108,17 @@ class Filesystem:
         """
         raise NotImplementedError
 
-    def send_open(
-        self, path: str, offset: int, size: int, held: Stat | None, on_reply: OnReply | None
-    ) -> SentOpen | None:
+    def send_open(self, path: str, offset: int, size: int, held: Stat | None) -> SentOpen | None:
         """Begins `open_with_head` without waiting, so that one thread can open many files.
 
         None leaves the file to `open_with_head`. Default: None, and the core uses threads.
+        """
+        raise NotImplementedError
+
+    def send_read(self, path: str, size: int, on_reply: OnReply) -> SentOpen | None:
+        """`send_open` for a whole file of up to `size` bytes, which also says when its reply is in.
+
+        Default: None, and the core uses threads.
         """
         raise NotImplementedError
 

@@ -108,9 +108,10 @@ class Vtable(Filesystem):
     ) -> tuple[RandomAccessFile, bytes]:
         return self.new_random_access_file(path), b""
 
-    def send_open(
-        self, path: str, offset: int, size: int, held: Stat | None, on_reply: OnReply | None
-    ) -> SentOpen | None:
+    def send_open(self, path: str, offset: int, size: int, held: Stat | None) -> SentOpen | None:
+        return None
+
+    def send_read(self, path: str, size: int, on_reply: OnReply) -> SentOpen | None:
         return None
 
     def get_checksum(self, path: str, stat: Stat) -> Checksum | None:

@@ -2,13 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 
 from tffs.plugin import FileChangedError, UnsupportedError
-from tffs.testing.catalog import Failure, check, expect, raises, same
+from tffs.testing.catalog import Replies, check, expect, raises, same
 from tffs.testing.subject import Subject, noise, read_range
-
-REPLY_PATIENCE_S = 5.0
 
 
 @check("stat", "WritableFile.close", needs="writes versions")
@@ -41,18 +38,15 @@ def an_open_file_is_one_version(fs: Subject) -> None:
 
 @check("send_write")
 def a_sent_write_publishes_and_says_so(fs: Subject) -> None:
-    replies: SimpleQueue[bool] = SimpleQueue()
+    replies = Replies()
     for data in (b"an older, longer file", b"new"):
         sent = fs.table.send_write(fs.path("sub/f"), data, False, replies.put)
         if sent is None:
             return
+        replies.expect_one()
         version = sent.result()
         same(fs.read("sub/f"), data, "the file that was sent")
         same(version, fs.table.stat(fs.path("sub/f")).version, "the version that result returned")
-        try:
-            replies.get(timeout=REPLY_PATIENCE_S)
-        except Empty:
-            raise Failure("on_reply was never called") from None
     if sent := fs.table.send_write(fs.path("sub/f"), b"rival", True, replies.put):
         with raises("an exclusive write over a file", FileExistsError, UnsupportedError):
             sent.result()

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tffs.plugin import Checksum
-from tffs.testing.catalog import Skip, check, expect, raises, same
+from tffs.testing.catalog import Replies, Skip, check, expect, raises, same
 from tffs.testing.subject import Subject, read_range
 
 
@@ -106,13 +106,24 @@ def the_head_is_part_of_the_file(fs: Subject) -> None:
 @check("send_open", needs="")
 def a_sent_open_gives_the_file(fs: Subject) -> None:
     for at, data in fs.files():
-        if unwanted := fs.table.send_open(at.path, 0, 4096, None, None):
+        if unwanted := fs.table.send_open(at.path, 0, 4096, None):
             unwanted.cancel()
-        if sent := fs.table.send_open(at.path, 0, 4096, None, None):
+        if sent := fs.table.send_open(at.path, 0, 4096, None):
             file, head = sent.result()
             file.cleanup()
             same((file.stat.size, head), (len(data), data[: len(head)]), "(size, head)")
         same(list(fs.client.read_many([at.url] * 3)), [data] * 3, "the file, read three at once,")
+
+
+@check("send_read", needs="")
+def a_sent_read_gives_the_file_and_says_so(fs: Subject) -> None:
+    for at, data in fs.files():
+        replies = Replies()
+        if sent := fs.table.send_read(at.path, 4096, replies.put):
+            replies.expect_one()
+            file, head = sent.result()
+            file.cleanup()
+            same((file.stat.size, head), (len(data), data[: len(head)]), "(size, head)")
 
 
 @check("new_readable_stream", needs="")
