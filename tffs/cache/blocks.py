@@ -148,6 +148,7 @@ class BlockCache:
                 if block := self.find(file, start):
                     return block, None
                 block = self._outline(file, start, stop)
+                self._drop_early(block.cost)
                 spare = self._spares.take(block.stop - start)
                 if spare is None:
                     self._spares.free_one()  # of a size that is no longer wanted
@@ -261,10 +262,14 @@ class BlockCache:
                 self.host.budget.give_back(block.cost)
             block.task = None
 
+    def _drop_early(self, coming: int) -> None:
+        budget = self.host.budget
+        while budget.held + coming > budget.limit * KEPT_SHARE and self._drop_one(urgent=False):
+            pass
+
     def _hold(self, block: Block, data: Data) -> None:
         budget = self.host.budget
-        while budget.held > budget.limit * KEPT_SHARE and self._drop_one(urgent=False):
-            pass
+        self._drop_early(0)
         while (
             budget.held + budget.spare > budget.limit * KEPT_WITH_SPARES and self._spares.free_one()
         ):
