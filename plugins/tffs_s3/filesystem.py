@@ -103,7 +103,7 @@ class S3Filesystem(Filesystem):
         if paths.names_directory(path):
             return None
         opening = ObjectOpening(self._api, path, offset, size, held, self._refuse_directory)
-        return opening if opening.send(on_reply) else None
+        return opening if opening.send(on_reply, is_known_to_fit=on_reply is not None) else None
 
     def _refuse_directory(self, path: str, missing: OSError) -> None:
         with suppress(PermissionError):
@@ -143,6 +143,9 @@ class S3Filesystem(Filesystem):
     def scan_children(self, path: str, prefix: str) -> Iterable[Entry]:
         if not path:
             return [entry for entry in listing.buckets(self._api) if entry.name.startswith(prefix)]
+        paths.split(as_directory(path) + prefix)
+        if prefix and not prefix.strip(". "):  # MinIO takes it for a step up, and refuses it
+            return (e for e in self._scan(path, "", recursive=False) if e.name.startswith(prefix))
         return self._scan(path, prefix, recursive=False)
 
     def scan_tree(self, path: str) -> Iterable[Entry]:

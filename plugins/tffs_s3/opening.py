@@ -30,12 +30,12 @@ class ObjectOpening:
         self._offset, self._size, self._held = offset, size, held
         self._sent: list[tuple[Call, RangeReceiver]] = []
 
-    def send(self, on_reply: OnReply | None) -> bool:
+    def send(self, on_reply: OnReply | None, is_known_to_fit: bool) -> bool:
         """Says whether the request is on its way."""
         with suppress(OSError):  # the usual opening meets it again, in its turn
-            # The core asks for so small a head once it has seen that the files are small.
-            is_small = self._size <= 2 * SLOW_TO_HASH
-            self._sent.append(self._prepare(0 if is_small else self._size))
+            # A head this small wastes little if it is cut off.
+            is_small = self._size <= 2 * SLOW_TO_HASH and self._last_fitted(0)
+            self._sent.append(self._prepare(whole=is_known_to_fit or is_small))
             return self._api.send_ahead(self._sent[0][0], on_reply)
         return False
 
@@ -53,7 +53,10 @@ class ObjectOpening:
         for call, _ in self._sent:
             self._api.recall(call)
 
-    def _prepare(self, whole_after: int, plain: bool = False) -> tuple[Call, RangeReceiver]:
+    def _last_fitted(self, larger_than: int) -> bool:
+        return larger_than < self._api.last_opened_size <= self._size
+
+    def _prepare(self, whole: bool, plain: bool = False) -> tuple[Call, RangeReceiver]:
         api, held = self._api, self._held
         receiver = RangeReceiver(self._path, self._offset, self._size)
         asks = not plain and api.quirks(self._path).checksum_mode
@@ -63,21 +66,22 @@ class ObjectOpening:
         # Some stores give no checksum with a range, and the ETag's MD5 is slow to check. So where
         # that matters and the last object fitted, the next is asked for whole, and cut off if
         # it turns out larger.
-        if self._offset or not whole_after < api.last_opened_size <= self._size:
+        if self._offset or not whole:
             headers["range"] = receiver.header
         call = Call("GET", self._path, None, headers, receiver=receiver, also_fine=(304, 416))
         return call, receiver
 
     def _attempt(self) -> tuple[Stat, bytes]:
         """Asks for a checksum too, unless the store refuses that."""
-        call, receiver = self._sent.pop() if self._sent else self._prepare(SLOW_TO_HASH)
+        whole = self._last_fitted(SLOW_TO_HASH)
+        call, receiver = self._sent.pop() if self._sent else self._prepare(whole)
         try:
             return self._get(call, receiver)
         except OSError as error:
             has_asked = reading.WITH_CHECKSUM.keys() <= call.headers.keys()
             if not (has_asked and is_not_understood(error)):
                 raise
-        answer = self._get(*self._prepare(SLOW_TO_HASH, plain=True))
+        answer = self._get(*self._prepare(whole, plain=True))
         self._api.quirks(self._path).checksum_mode = False
         return answer
 

@@ -8,7 +8,7 @@ import tffs
 from tests.support import faults
 from tests.support.faults import FaultServer
 from tests.support.trees import build, snapshot
-from tffs.operations import courier
+from tffs.operations import courier, parcels
 
 FILES = {f"d{n % 3}/{n}": bytes([n]) * n for n in range(1, 41)}
 
@@ -82,7 +82,7 @@ def test_no_thread_is_needed(trip):
 
 def test_slow_steps_get_threads(trip, monkeypatch):
     monkeypatch.setattr(courier, "CREDIT_S", 1e-9)
-    monkeypatch.setattr(courier, "SLOW_STEP_S", 0)
+    monkeypatch.setattr(courier, "SLOW_STEP_S", -1)
     assert len(trip.finishing_threads()) > 1
     assert trip.arrived() == FILES
 
@@ -158,13 +158,13 @@ def test_after_a_failure_the_call_waits_for_what_is_on_its_way(upload, server):
 
 
 def test_a_file_that_has_grown_since_it_was_listed_arrives_whole(trip, client, monkeypatch):
-    grown, add = bytes(3 << 20), courier.Courier.add
+    grown, send = bytes(3 << 20), parcels.send
 
-    def grow_first(self, name, *rest):
-        if name == "d1/1":
-            client.write_bytes(f"{trip.src}/{name}", grown)
-        return add(self, name, *rest)
+    def grow_first(src, *rest):
+        if src.path.endswith("d1/1"):
+            client.write_bytes(src.url, grown)
+        return send(src, *rest)
 
-    monkeypatch.setattr(courier.Courier, "add", grow_first)
+    monkeypatch.setattr(parcels, "send", grow_first)
     trip.run()
     assert trip.arrived() == FILES | {"d1/1": grown}

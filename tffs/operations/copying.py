@@ -18,13 +18,14 @@ from tffs.vtable.writing import PIECE, Pieces, same_version, write_copy
 def read_through(
     at: Location,
     on_open: Callable[[Stat], object] = lambda _: None,
-    expected_size: int = 0,
+    expected_size: int = WHOLE_HEAD,
 ) -> Pieces:
     """All of one version of a file, leaving nothing in the cache."""
     with at:
         if "new_readable_stream" not in at.table.native:
-            # Parallel ranges set out only when the head is in.
-            head = WHOLE_HEAD if expected_size <= WHOLE_HEAD else SMALL_HEAD
+            # A head is reserved in full, and parallel ranges set out only when it is in.
+            roomy = min(max(expected_size * 2, SMALL_HEAD), WHOLE_HEAD)
+            head = roomy if expected_size <= WHOLE_HEAD else SMALL_HEAD
             with closing(at.mount.front.open(at.path, size=head, keep=False)) as reader:
                 on_open(reader.stat)
                 yield from reader.pieces(0, reader.stat.size)

@@ -7,70 +7,57 @@ that has failed or is overdue needs a thread of its own.
 
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
-from tffs.operations.parcels import Parcel
+from tffs.operations.opener import FLYING_SHARE
+from tffs.operations.parcels import LARGEST, Parcel
 from tffs.plugin import Host, OnReply, Stat, check_cancelled
 from tffs.runtime.process import patience
 from tffs.runtime.tasks import POLL_S
 
 OVERDUE_S = 1.0  # after that a thread waits for the reply, and notices if none will come
 # A step that takes longer waits for a disk or for a further request, which threads would overlap.
-SLOW_STEP_S = 0.0005
+SLOW_STEP_S, SLOW_RATE = 0.0005, 500e6
 CREDIT_S = 0.2  # how far the steps may fall behind that pace
+
+File = tuple[str, Stat]
+Send = Callable[[File, OnReply], Parcel | None]
 
 
 class Courier:
-    """One thread adds files and draws the names that need a thread. Any thread may `finish`."""
+    """Serves one call of `run`, during which any thread may `finish` a file."""
 
     def __init__(self, host: Host) -> None:
-        self._host, self._credit_s = host, CREDIT_S
+        self._host, self._credit_s, self._load = host, CREDIT_S, 0
         self._parcels: dict[str, tuple[Parcel, int]] = {}
         self._unanswered: set[str] = set()
-        self._awaited: OrderedDict[str, float] = OrderedDict()  # until when
+        self._awaited: OrderedDict[str, tuple[File, float]] = OrderedDict()  # until when
         self._replies: SimpleQueue[tuple[str, bool]] = SimpleQueue()
 
-    def add(self, name: str, size: int, send: Callable[[OnReply], Parcel | None]) -> bool:
-        """False leaves the file to the usual route, which also reports any error."""
-        budget, began, parcel = self._host.budget, time.monotonic(), None
-        if self._credit_s <= 0 or not budget.try_take(size, urgent=False):
-            return False
-        self._unanswered.add(name)
-        try:
-            with suppress(OSError):
-                parcel = send(partial(self._note_reply, name))
-        finally:
-            if parcel:
-                self._parcels[name], self._awaited[name] = (parcel, size), began + OVERDUE_S
-            else:
-                budget.give_back(size)
-                self._unanswered.discard(name)
-        self._note_step(began)
-        return parcel is not None
+    def run(
+        self,
+        files: Iterable[File],
+        send: Send | None,
+        bring: Callable[[File], None],
+        share: Callable[[File], float] | None,
+    ) -> None:
+        """Offers the small files to `send`, and calls `bring` on each file, here or on a thread."""
 
-    def collect(self, deliver: Callable[[str], None], everything: bool) -> Iterator[str]:
-        """Delivers the files that are ready, until there is room for another or none is left."""
-        most = 0 if everything else self._host.executor.width - 1
-        while self._awaited and (len(self._awaited) > most or not self._replies.empty()):
-            name, deadline = next(iter(self._awaited.items()))
-            has_succeeded = False
-            if time.monotonic() < deadline or not self._replies.empty():
-                try:
-                    name, has_succeeded = self._replies.get(timeout=POLL_S)
-                except Empty:
-                    check_cancelled()
-                    continue
-            if self._awaited.pop(name, None) is None:
-                continue
-            if has_succeeded and self._credit_s > 0:
-                began = time.monotonic()
-                deliver(name)
-                self._note_step(began)
-            else:
-                yield name
+        def for_threads() -> Iterator[File]:
+            for file in files:
+                if send and self._add(file, send):
+                    yield from self._collect(bring, everything=False)
+                else:
+                    yield file
+            yield from self._collect(bring, everything=True)
+
+        try:
+            self._host.executor.run_all(bring, for_threads(), share)
+        finally:
+            self._recall()
 
     def finish(self, name: str) -> Stat | None:
         """The version that was copied. None if the file has yet to take the usual route."""
@@ -81,7 +68,52 @@ class Courier:
         finally:
             self._host.budget.give_back(held[1])
 
-    def close(self) -> None:
+    def _add(self, file: File, send: Send) -> bool:
+        """False leaves the file to the usual route, which also reports any error."""
+        name, size, budget = file[0], file[1].size, self._host.budget
+        if size > LARGEST or self._credit_s <= 0 or not budget.try_take(size, urgent=False):
+            return False
+        began, parcel = time.monotonic(), None
+        self._unanswered.add(name)
+        try:
+            with suppress(OSError):
+                parcel = send(file, partial(self._note_reply, name))
+        finally:
+            if parcel:
+                self._parcels[name], self._awaited[name] = (parcel, size), (file, began + OVERDUE_S)
+                self._load += size
+                self._note_step(began, size)
+            else:
+                budget.give_back(size)
+                self._unanswered.discard(name)
+        return parcel is not None
+
+    def _collect(self, bring: Callable[[File], None], everything: bool) -> Iterator[File]:
+        """Brings the files that are ready, until there is room for another or none is left."""
+        awaited, replies = self._awaited, self._replies
+        width = 0 if everything else self._host.executor.width
+        room = self._host.budget.limit * FLYING_SHARE
+        while awaited and (len(awaited) >= width or self._load >= room or not replies.empty()):
+            name, (_, deadline) = next(iter(awaited.items()))
+            has_succeeded = False
+            if time.monotonic() < deadline or not replies.empty():
+                try:
+                    name, has_succeeded = replies.get(timeout=POLL_S)
+                except Empty:
+                    check_cancelled()
+                    continue
+            if name not in awaited:  # it was overdue, and has its thread
+                continue
+            file, _ = awaited.pop(name)
+            self._load -= file[1].size
+            if has_succeeded and self._credit_s > 0:
+                began = time.monotonic()
+                bring(file)
+                self._note_step(began, file[1].size)
+            else:
+                yield file
+
+    def _recall(self) -> None:
         """Gives the requests that are on their way time to end, so that none lands later."""
         deadline = time.monotonic() + patience() / 3  # threads may have used up the rest
         try:
@@ -98,6 +130,6 @@ class Courier:
         self._unanswered.discard(name)
         self._replies.put((name, has_succeeded))
 
-    def _note_step(self, began: float) -> None:
+    def _note_step(self, began: float, size: int) -> None:
         spent_s = min(time.monotonic() - began, CREDIT_S / 4)  # one hiccup decides nothing
-        self._credit_s = min(self._credit_s + SLOW_STEP_S - spent_s, CREDIT_S)
+        self._credit_s = min(self._credit_s + SLOW_STEP_S + size / SLOW_RATE - spent_s, CREDIT_S)

@@ -1,29 +1,26 @@
 """Makes one tree hold what another holds. `copytree`, `sync` and moves are built on it."""
 
 import errno
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
 from tffs.errors import os_error
 from tffs.mounts.location import Location
 from tffs.operations import files, parcels
-from tffs.operations.comparing import QUICK_UP_TO, is_plainly_same, same_content
+from tffs.operations.comparing import is_plainly_same, same_content
 from tffs.operations.copying import transfer
-from tffs.operations.courier import Courier
+from tffs.operations.courier import Courier, File
 from tffs.operations.destination import Destination
 from tffs.operations.filters import Selector, everything
 from tffs.operations.inventory import Inventory
 from tffs.operations.opener import FLYING_SHARE
 from tffs.operations.reports import Meter, Report
-from tffs.plugin import Host, Stat, as_directory
+from tffs.plugin import Host, OnReply, Stat, as_directory
 
 LARGE_FILES_AT_ONCE = 4  # each of them moves in parallel parts of its own
 LOCAL_FILES_AT_ONCE = 4  # more threads would only fight over the interpreter
 QUICK_LOCAL_SIZE = 1 << 20  # a smaller file is copied sooner than it is handed to a thread
-
-File = tuple[str, Stat]
 
 
 def are_distinct(src: Location, dst: Location) -> bool:
@@ -88,12 +85,16 @@ class Mirror:
 
     def _copy_files(self, target: Destination) -> None:
         executor = self.dst.table.host.executor
+        may_send = parcels.can_go(self.src, self.dst) and not (self.dry_run or self.moving)
         try:
-            with closing(self._courier), executor.ahead(self._listed()) as found:
+            with executor.ahead(self._listed()) as found:
                 self._survey(target)
-                with closing(self._without_quick_ones(target, found)) as slow:
-                    bring, share = partial(self._bring, target), partial(self._share, target)
-                    executor.run_all(bring, slow, share)
+                self._courier.run(
+                    self._changed(target, found),
+                    partial(self._send, target) if may_send else None,
+                    partial(self._bring, target),
+                    partial(self._share, target),
+                )
         finally:
             self.report.not_done += list(self._unfinished)
             self.report.skipped += filter(self.selects.takes, list(self.source.others))
@@ -112,32 +113,20 @@ class Mirror:
                 if name in self._unfinished:
                     self._left_at_a_glance(target, name)
 
-    def _without_quick_ones(
-        self, target: Destination, found: Iterator[File]
-    ) -> Generator[File, None, None]:
-        """Deals here with small files that are unchanged, or that the courier can carry."""
-        send = None if self.dry_run or self.moving else parcels.route(self.src, self.dst)
+    def _changed(self, target: Destination, found: Iterator[File]) -> Iterator[File]:
+        for name, stat in found:
+            if name in self._unfinished and not self._left_at_a_glance(target, name):
+                yield name, stat
+
+    def _send(self, target: Destination, file: File, on_reply: OnReply) -> parcels.Parcel | None:
+        name, stat = file
         # Replacing a file on disk waits for the disk.
         overwrites = self.replace and not self.compare and self.dst.table.abilities.remote
-
-        def deliver(name: str) -> None:
-            self._bring(target, (name, self.source.files[name]))
-
-        def collect(everything: bool) -> Iterator[File]:
-            names = self._courier.collect(deliver, everything)
-            return ((name, self.source.files[name]) for name in names)
-
-        for name, stat in found:
-            if name not in self._unfinished or self._left_at_a_glance(target, name):
-                continue
-            if send and stat.size <= QUICK_UP_TO and (overwrites or name not in target.old.files):
-                target.check_landing(name)
-                begin = partial(send, self.src.child(name), self.dst.child(name), self.replace)
-                if self._courier.add(name, stat.size, begin):
-                    yield from collect(everything=False)
-                    continue
-            yield name, stat
-        yield from collect(everything=True)
+        if name in target.old.files and not overwrites:
+            return None
+        target.check_landing(name)
+        src, dst = self.src.child(name), self.dst.child(name)
+        return parcels.send(src, dst, stat.size, self.replace, on_reply)
 
     def _share(self, target: Destination, file: File) -> float:
         """How much of the work in flight a file may be. At 0 it takes no thread."""

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import NamedTuple
 
+from tffs.cache.front import WHOLE_HEAD
 from tffs.errors import IntegrityError, UnsupportedError
 from tffs.mounts.location import Location
 from tffs.operations import files
-from tffs.operations.comparing import QUICK_UP_TO
 from tffs.operations.copying import read_through
 from tffs.plugin import OnReply, Stat
 from tffs.vtable.writing import Pieces, write_copy
+
+LARGEST = WHOLE_HEAD  # beyond it, a download does better in parallel ranges
 
 
 class Parcel(NamedTuple):
@@ -21,25 +23,32 @@ class Parcel(NamedTuple):
     cancel: Callable[[], None]
 
 
-Send = Callable[[Location, Location, bool, OnReply], Parcel | None]
+def can_go(src: Location, dst: Location) -> bool:
+    """Whether one end is a disk, and the other a store that takes requests without a wait."""
+    if src.table.abilities.remote:
+        return "send_read" in src.table.native and not dst.table.abilities.remote
+    return "send_write" in dst.table.native and dst.table.abilities.remote
 
 
-def route(src: Location, dst: Location) -> Send | None:
-    if "send_read" in src.table.native and not dst.table.abilities.remote:
-        return download
-    if "send_write" in dst.table.native and not src.table.abilities.remote:
-        return upload
-    return None
+def send(
+    src: Location, dst: Location, size: int, overwrite: bool, on_reply: OnReply
+) -> Parcel | None:
+    """Needs `can_go`. None leaves the file to the usual route."""
+    begin = _download if src.table.abilities.remote else _upload
+    return begin(src, dst, size, overwrite, on_reply)
 
 
-def upload(src: Location, dst: Location, overwrite: bool, on_reply: OnReply) -> Parcel | None:
+def _upload(
+    src: Location, dst: Location, size: int, overwrite: bool, on_reply: OnReply
+) -> Parcel | None:
     opened: list[Stat] = []
-    data = b""
+    read: list[memoryview] = []
     with closing(read_through(src, opened.append)) as pieces:
         for piece in pieces:
-            if len(data := data + piece) > QUICK_UP_TO:  # it has grown since it was listed
+            read.append(piece)
+            if sum(map(len, read)) > size:  # it has grown since it was listed
                 return None
-    if not (sent := dst.table.send_write(dst.path, data, not overwrite, on_reply)):
+    if not (sent := dst.table.send_write(dst.path, b"".join(read), not overwrite, on_reply)):
         return None
 
     def finish() -> Stat | None:
@@ -55,8 +64,10 @@ def upload(src: Location, dst: Location, overwrite: bool, on_reply: OnReply) -> 
     return Parcel(finish, cancel)
 
 
-def download(src: Location, dst: Location, overwrite: bool, on_reply: OnReply) -> Parcel | None:
-    if not (sent := src.table.send_read(src.path, QUICK_UP_TO, on_reply)):
+def _download(
+    src: Location, dst: Location, size: int, overwrite: bool, on_reply: OnReply
+) -> Parcel | None:
+    if not (sent := src.table.send_read(src.path, max(size, 1), on_reply)):
         return None
 
     def finish() -> Stat | None:

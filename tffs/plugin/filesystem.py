@@ -116,7 +116,7 @@ class Filesystem:
         raise NotImplementedError
 
     def send_read(self, path: str, size: int, on_reply: OnReply) -> SentOpen | None:
-        """`send_open` for a whole file of up to `size` bytes, which also says when its reply is in.
+        """`send_open` for a whole file that was listed with `size` bytes. It says when it is in.
 
         Default: None, and the core uses threads.
         """

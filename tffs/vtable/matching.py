@@ -71,8 +71,7 @@ class _Search:
             yield from [(folder, entry) for entry in entries if fits(entry.name)]
 
     def _list(self, prefix: str, folder: str) -> list[Entry]:
-        # MinIO takes a prefix of dots for a step up, and refuses it.
-        return self._scan(folder, prefix if prefix.strip(". ") else "") or []
+        return self._scan(folder, prefix) or []
 
     def _scan(self, folder: str, prefix: str | None = "") -> list[Entry] | None:
         """A folder's children, or its whole tree if `prefix` is None; None if it is absent."""

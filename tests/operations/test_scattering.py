@@ -1,0 +1,74 @@
+"""`cp` of many small files takes a quicker route, with the same results as one file at a time."""
+
+import os
+import threading
+
+import pytest
+
+from tests.support import faults
+from tests.support.command import contents, fill, ok, run
+from tests.support.faults import FaultServer
+
+FILES = {f".{n} #.txt": b"x" * n for n in range(12)}
+
+
+@pytest.fixture
+def server(minio, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with FaultServer(minio.endpoint) as server:
+        yield server
+
+
+def through(server, *arguments):
+    return run("cp", "--endpoint-url", server.endpoint, *arguments)
+
+
+def test_each_file_takes_one_request_up_and_one_down(minio, server):
+    fill("src", FILES)
+    up = through(server, "src/.*", f"{minio.url}/dir/")
+    assert (up.status, len(up.lines), contents(f"{minio.url}/dir")) == (0, len(FILES), FILES)
+    assert sum(request.key[4:] in FILES for request in server.log) == len(FILES)
+    assert server.operations().count("ListObjectsV2") == 1
+    server.clear()
+    down = through(server, f"{minio.url}/dir/.*", "back/")
+    assert (down.status, down.err, contents("back")) == (0, "", FILES)
+    assert sorted(down.lines) == sorted(f"copy {minio.url}/dir/{n} -> back/{n}" for n in FILES)
+    assert sum(request.key[4:] in FILES for request in server.log) == len(FILES)
+
+
+@pytest.mark.parametrize("upward", [True, False])
+def test_a_directory_in_the_way_is_named_and_the_rest_arrive(minio, server, upward):
+    src, dst = ("src", f"{minio.url}/dir") if upward else (f"{minio.url}/dir", "dst")
+    blocked, replaced = list(FILES)[3:5]
+    fill(src, FILES)
+    fill(dst, {f"{blocked}/kept": b"1", replaced: b"old"})
+    result = through(server, f"{src}/*", dst)
+    assert (result.status, result.err.count("\n")) == (1, 1)
+    assert f"{dst}/{blocked}: It is a directory" in result.err
+    others = {name: data for name, data in FILES.items() if name != blocked}
+    assert contents(dst) == others | {f"{blocked}/kept": b"1"}
+
+
+def test_a_refused_file_is_reported_once(minio, server):
+    fill("src", FILES)
+    server.always(faults.deny, lambda request: request.key == "dir/.5 #.txt")
+    result = through(server, "src/*", f"{minio.url}/dir/")
+    assert (result.status, result.err.count("\n"), len(result.lines)) == (1, 1, len(FILES) - 1)
+    assert ".5 #.txt: S3 answered 403" in result.err
+
+
+def test_the_right_to_put_is_enough(minio, server):
+    fill("src", FILES)
+    server.always(faults.deny, ("GET", "HEAD"))
+    assert through(server, "src/*", f"{minio.url}/dir/").status == 0
+    assert contents(f"{minio.url}/dir") == FILES
+
+
+def test_a_pipe_among_the_files_is_read_once(minio, server, tmp_path):
+    fill("src", FILES)
+    os.mkfifo("src/pipe")
+    threading.Thread(
+        target=(tmp_path / "src/pipe").write_bytes, args=[b"once"], daemon=True
+    ).start()
+    ok("cp", "src/*", f"{minio.url}/dir/")
+    assert contents(f"{minio.url}/dir") == FILES | {"pipe": b"once"}
