@@ -2,18 +2,18 @@
 
 import os
 import random
-import shutil
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from benchmarks import workloads
 from benchmarks.stage import BUCKET, URL, Stage
 from benchmarks.timing import table
 
-RUNS = 3
+RUNS = 5
 TFFS = os.path.join(os.path.dirname(sys.executable), "tffs")
 REMOTE = f":s3,provider=Minio,env_auth,no_check_bucket:{BUCKET}"
 # rclone's defaults suit slow links. These are its manual's advice for fast ones.
@@ -35,102 +35,117 @@ def _seconds(command: str, stage: Stage) -> float:
     return time.perf_counter() - start
 
 
-def report(stage: Stage) -> str:
-    client, top, mebibytes, count = (
-        stage.direct,
-        stage.folder,
-        stage.scaled(500),
-        stage.scaled(2500),
-    )
-    with open(top / "large", "wb") as file:
+class Job(NamedTuple):
+    title: str
+    prepare: Callable[[], object]
+    commands: list[str]
+    """For tffs, s5cmd and rclone."""
+    has_worked: Callable[[], bool]
+
+
+def _clear(stage: Stage, url: str) -> Callable[[], object]:
+    return lambda: stage.direct.exists(url) and stage.direct.rmtree(url)
+
+
+def _large_file(stage: Stage) -> list[Job]:
+    mebibytes, large, down = stage.scaled(500), stage.folder / "large", stage.folder / "down"
+    with open(large, "wb") as file:
         file.writelines(workloads.noise(mebibytes))
-    source = random.Random(0)
+    url, remote = f"{URL}/one/f", f"{REMOTE}/one/f"
+    return [
+        Job(
+            f"Upload {mebibytes} MiB",
+            _clear(stage, f"{URL}/one"),
+            [f"tffs cp large {url}", f"s5cmd cp large {url}", f"{RCLONE} copyto large {remote}"],
+            lambda: stage.direct.read_bytes(url) == large.read_bytes(),
+        ),
+        Job(
+            f"Download {mebibytes} MiB",
+            _clear(stage, str(down)),
+            [f"tffs cp {url} down/f", f"s5cmd cp {url} down/f", f"{RCLONE} copyto {remote} down/f"],
+            lambda: (down / "f").read_bytes() == large.read_bytes(),
+        ),
+    ]
+
+
+def _tree(stage: Stage, name: str, what: str, count: int, sizes: range, folders: int) -> list[Job]:
+    """With no folders, the files are named by a pattern."""
+    client, count, source = stage.direct, stage.scaled(count), random.Random(0)
+    local, down = stage.folder / name, stage.folder / "down"
+    url, remote = f"{URL}/{name}", f"{REMOTE}/{name}"
     client.write_many(
-        (top / f"tree/{n % 25}/{n}", source.randbytes(source.randrange(32_000)))
+        (
+            local / (f"{n % folders}/{n}" if folders else str(n)),
+            source.randbytes(source.choice(sizes)),
+        )
         for n in range(count)
     )
 
-    def holds(src: object, dst: object) -> Callable[[], bool]:
-        return lambda: not client.sync(src, dst, dry_run=True).copied
+    def is_whole(copy: object) -> Callable[[], bool]:
+        return lambda: client.sync(local, copy, dry_run=True).unchanged == count
 
-    def clear(url: str) -> Callable[[], object]:
-        return lambda: client.exists(url) and client.rmtree(url)
-
-    def same_large(url: object) -> Callable[[], bool]:
-        return lambda: client.read_bytes(url) == (top / "large").read_bytes()
-
-    def refill() -> None:
-        client.copytree(top / "tree", f"{URL}/tree")
-
-    down = lambda: shutil.rmtree(top / "down", ignore_errors=True)  # noqa: E731
-    # What to do first; the three commands; and what must hold afterwards.
-    jobs = {
-        f"Upload {mebibytes} MiB": (
-            clear(f"{URL}/one"),
-            [
-                f"tffs cp large {URL}/one/f",
-                f"s5cmd cp large {URL}/one/f",
-                f"{RCLONE} copyto large {REMOTE}/one/f",
-            ],
-            same_large(f"{URL}/one/f"),
+    up, back, remove = (
+        (f"-r {name} {url}", f"-r {url} down", f"-r {url}")
+        if folders
+        else (f"{name}/* {url}/", f"{url}/* down/", f"{url}/*")
+    )
+    return [
+        Job(
+            f"Upload {count:,} {what}",
+            _clear(stage, url),
+            [f"tffs cp {up}", f"s5cmd cp {name}/ {url}/", f"{RCLONE} copy {name} {remote}"],
+            is_whole(url),
         ),
-        f"Download {mebibytes} MiB": (
-            down,
-            [
-                f"tffs cp {URL}/one/f down/f",
-                f"s5cmd cp {URL}/one/f down/f",
-                f"{RCLONE} copyto {REMOTE}/one/f down/f",
-            ],
-            same_large(top / "down/f"),
+        Job(
+            "Download them",
+            _clear(stage, str(down)),
+            [f"tffs cp {back}", f"s5cmd cp {url}/* down/", f"{RCLONE} copy {remote} down"],
+            is_whole(down),
         ),
-        f"Upload {count:,} small files": (
-            clear(f"{URL}/tree"),
-            [
-                f"tffs cp -r tree {URL}/tree",
-                f"s5cmd cp tree/ {URL}/tree/",
-                f"{RCLONE} copy tree {REMOTE}/tree",
-            ],
-            holds(top / "tree", f"{URL}/tree"),
-        ),
-        "Download them": (
-            down,
-            [
-                f"tffs cp -r {URL}/tree down",
-                f"s5cmd cp {URL}/tree/* down/",
-                f"{RCLONE} copy {REMOTE}/tree down",
-            ],
-            holds(top / "tree", top / "down"),
-        ),
-        "`sync` with no change": (
+        Job(
+            "`sync` with no change",
             lambda: None,
             [
-                f"tffs sync tree {URL}/tree",
-                f"s5cmd sync tree/ {URL}/tree/",
-                f"{RCLONE} sync --checksum tree {REMOTE}/tree",
+                f"tffs sync {name} {url}",
+                f"s5cmd sync {name}/ {url}/",
+                f"{RCLONE} sync --checksum {name} {remote}",
             ],
-            holds(top / "tree", f"{URL}/tree"),
+            is_whole(url),
         ),
-        "`rm -r`": (
-            refill,
-            [f"tffs rm -r {URL}/tree", f"s5cmd rm {URL}/tree/*", f"{RCLONE} delete {REMOTE}/tree"],
-            lambda: not client.exists(f"{URL}/tree"),
+        Job(
+            "`rm -r`" if folders else "`rm` by a pattern",
+            lambda: client.copytree(local, url),
+            [f"tffs rm {remove}", f"s5cmd rm {url}/*", f"{RCLONE} delete {remote}"],
+            lambda: not client.exists(url),
         ),
-    }
+    ]
+
+
+def _race(stage: Stage, jobs: list[Job]) -> str:
     rows, ratios = [], []
-    for title, (prepare, commands, check) in jobs.items():
-        times: list[list[float]] = [[] for _ in commands]
+    for job in jobs:
+        times: list[list[float]] = [[] for _ in job.commands]
         for _ in range(RUNS):
-            for command, own in zip(commands, times, strict=True):
-                prepare()
+            for command, own in zip(job.commands, times, strict=True):
+                job.prepare()
+                stage.empty_trash()
                 own.append(_seconds(command, stage))
-                assert check(), command
+                assert job.has_worked(), command
         ours, *others = map(statistics.median, times)
-        print(title, ours, others, file=sys.stderr)
+        print(job.title, ours, others, file=sys.stderr)
         ratios.append(min(others) / ours)
-        rows.append([title, *(f"{other / ours:.2f}x" for other in others)])
-    rows.append(
-        ["Geometric mean, over the faster", f"**{statistics.geometric_mean(ratios):.2f}x**", ""]
-    )
+        rows.append([job.title, *(f"{other / ours:.2f}x" for other in others)])
+    mean = f"**{statistics.geometric_mean(ratios):.2f}x**"
+    rows.append(["Geometric mean, over the faster", mean, ""])
+    return table(["Speed-up over", "s5cmd", "rclone"], rows)
+
+
+def report(stage: Stage) -> str:
+    small = _tree(stage, "tree", "small files", 2500, range(32_000), 25)
+    main = _race(stage, _large_file(stage) + small)
+    photos = _tree(stage, "photos", "files of 150 to 500 kB", 1000, range(150_000, 500_000), 3)
+    flat = _tree(stage, "flat", "small files by a pattern", 2000, range(9000), 0)
+    others = _race(stage, photos + flat)
 
     def best_ms(command: str) -> float:
         return min(_seconds(command, stage) for _ in range(15)) * 1000
@@ -142,8 +157,4 @@ def report(stage: Stage) -> str:
         "`tffs ls`, local": "tffs ls tree",
     }
     added = [[title, f"{best_ms(command) - bare:.0f}"] for title, command in starts.items()]
-    return (
-        table(["Speed-up over", "s5cmd", "rclone"], rows)
-        + "\n"
-        + table(["Start-up", "ms over a bare interpreter"], added)
-    )
+    return "\n".join([main, others, table(["Start-up", "ms over a bare interpreter"], added)])

@@ -1,6 +1,7 @@
 """MinIO behind the slow link, and the environment that points every library at it."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,11 @@ class Stage:
     direct: tffs.Client
     """Reaches the server without the link, to prepare and check."""
     scale: float
+
+    def empty_trash(self) -> None:
+        """MinIO keeps deleted objects for some minutes, which would fill the RAM."""
+        for deleted in (self.folder / "data/.minio.sys/tmp/.trash").iterdir():
+            shutil.rmtree(deleted, ignore_errors=True)
 
     def scaled(self, count: int) -> int:
         return max(round(count * self.scale), 1)

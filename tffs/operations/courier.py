@@ -115,7 +115,7 @@ class Courier:
 
     def _recall(self) -> None:
         """Gives the requests that are on their way time to end, so that none lands later."""
-        deadline = time.monotonic() + patience() / 3  # threads may have used up the rest
+        deadline = time.monotonic() + patience() / 5  # threads may have used up the rest
         try:
             with suppress(Empty):
                 while not self._unanswered.isdisjoint(list(self._parcels)):
