@@ -89,21 +89,16 @@ class S3Filesystem(Filesystem):
     ) -> tuple[RandomAccessFile, bytes]:
         if paths.names_directory(path):
             return self.new_random_access_file(path), b""
-        return ObjectOpening(self._api, path, offset, size, held, self._refuse_directory).result()
+        return self._opening(path, offset, size, held).result()
 
     def send_open(self, path: str, offset: int, size: int, held: Stat | None) -> SentOpen | None:
-        return self._send(path, offset, size, held, None)
+        return self._opening(path, offset, size, held).send()
 
     def send_read(self, path: str, size: int, on_reply: OnReply) -> SentOpen | None:
-        return self._send(path, 0, size, None, on_reply)
+        return self._opening(path, 0, size, None).send(on_reply, is_known_to_fit=True)
 
-    def _send(
-        self, path: str, offset: int, size: int, held: Stat | None, on_reply: OnReply | None
-    ) -> SentOpen | None:
-        if paths.names_directory(path):
-            return None
-        opening = ObjectOpening(self._api, path, offset, size, held, self._refuse_directory)
-        return opening if opening.send(on_reply, is_known_to_fit=on_reply is not None) else None
+    def _opening(self, path: str, offset: int, size: int, held: Stat | None) -> ObjectOpening:
+        return ObjectOpening(self._api, path, offset, size, held, self._refuse_directory)
 
     def _refuse_directory(self, path: str, missing: OSError) -> None:
         with suppress(PermissionError):
@@ -143,7 +138,7 @@ class S3Filesystem(Filesystem):
     def scan_children(self, path: str, prefix: str) -> Iterable[Entry]:
         if not path:
             return [entry for entry in listing.buckets(self._api) if entry.name.startswith(prefix)]
-        paths.split(as_directory(path) + prefix)
+        paths.split(as_directory(path) + prefix)  # raises if no key can begin so
         if prefix and not prefix.strip(". "):  # MinIO takes it for a step up, and refuses it
             return (e for e in self._scan(path, "", recursive=False) if e.name.startswith(prefix))
         return self._scan(path, prefix, recursive=False)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Self
 
 from tffs.plugin import OnReply, Stat
 from tffs_http.messages import Response
 from tffs_http.ranges import RangeReceiver, total_size
 from tffs_s3 import reading
 from tffs_s3.api import Api, Call
+from tffs_s3.paths import names_directory
 from tffs_s3.reading import S3File
 from tffs_s3.replies import is_not_understood, stat_of
 
@@ -30,14 +32,16 @@ class ObjectOpening:
         self._offset, self._size, self._held = offset, size, held
         self._sent: list[tuple[Call, RangeReceiver]] = []
 
-    def send(self, on_reply: OnReply | None, is_known_to_fit: bool) -> bool:
-        """Says whether the request is on its way."""
+    def send(self, on_reply: OnReply | None = None, is_known_to_fit: bool = False) -> Self | None:
+        """None unless the request is on its way."""
         with suppress(OSError):  # the usual opening meets it again, in its turn
             # A head this small wastes little if it is cut off.
             is_small = self._size <= 2 * SLOW_TO_HASH and self._last_fitted(0)
-            self._sent.append(self._prepare(whole=is_known_to_fit or is_small))
-            return self._api.send_ahead(self._sent[0][0], on_reply)
-        return False
+            call, receiver = self._prepare(whole=is_known_to_fit or is_small)
+            if not names_directory(self._path) and self._api.send_ahead(call, on_reply):
+                self._sent.append((call, receiver))
+                return self
+        return None
 
     def result(self) -> tuple[S3File, bytes]:
         api, path = self._api, self._path

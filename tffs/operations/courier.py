@@ -22,6 +22,7 @@ OVERDUE_S = 1.0  # after that a thread waits for the reply, and notices if none 
 # A step that takes longer waits for a disk or for a further request, which threads would overlap.
 SLOW_STEP_S, SLOW_RATE = 0.0005, 500e6
 CREDIT_S = 0.2  # how far the steps may fall behind that pace
+HICCUP_S = 0.05  # the most that one file counts for
 
 File = tuple[str, Stat]
 Send = Callable[[File, OnReply], Parcel | None]
@@ -102,6 +103,8 @@ class Courier:
                 except Empty:
                     check_cancelled()
                     continue
+            else:
+                self._credit_s -= HICCUP_S  # on a slow link, more requests would only crowd it
             if name not in awaited:  # it was overdue, and has its thread
                 continue
             file, _ = awaited.pop(name)
@@ -131,5 +134,5 @@ class Courier:
         self._replies.put((name, has_succeeded))
 
     def _note_step(self, began: float, size: int) -> None:
-        spent_s = min(time.monotonic() - began, CREDIT_S / 4)  # one hiccup decides nothing
+        spent_s = min(time.monotonic() - began, HICCUP_S)
         self._credit_s = min(self._credit_s + SLOW_STEP_S + size / SLOW_RATE - spent_s, CREDIT_S)
