@@ -9,7 +9,6 @@ from tffs.operations import files
 from tffs.operations.filters import Selector
 from tffs.operations.inventory import Inventory, folders_above
 from tffs.operations.reports import Report
-from tffs.plugin import Stat
 from tffs.vtable.deleting import delete_below, delete_folders
 from tffs.vtable.scanning import parents
 
@@ -35,8 +34,8 @@ class Destination:
         self._abilities = at.table.abilities
         self.old, self._exists = Inventory(), False
 
-    def scan(self) -> Iterator[tuple[str, Stat]]:
-        """Fills `old`, and yields each file as it is found. The other methods need it done."""
+    def scan(self) -> Iterator[str]:
+        """Fills `old`, and yields each file's name. The other methods need it done."""
         at = self.at
         try:
             yield from self.old.scan(at, self._selects)

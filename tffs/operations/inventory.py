@@ -27,8 +27,8 @@ class Inventory:
             pass
         return found
 
-    def scan(self, at: Location, selects: Selector) -> Iterator[tuple[str, Stat]]:
-        """Fills the inventory, and yields each file as it is found."""
+    def scan(self, at: Location, selects: Selector) -> Iterator[str]:
+        """Fills the inventory, and yields the name of each file as it is found."""
         table = at.table
         with at:
             for entry in (
@@ -46,10 +46,10 @@ class Inventory:
                     self.folders.add(name)
                 else:
                     try:
-                        stat = self.files[name] = entry.stat()
+                        self.files[name] = entry.stat()
                     except FileNotFoundError:
                         continue  # removed since it was listed
-                    yield name, stat
+                    yield name
 
     def is_empty(self) -> bool:
         return not (self.files or self.folders or self.others)

@@ -99,24 +99,24 @@ class Mirror:
             self.report.not_done += list(self._unfinished)
             self.report.skipped += filter(self.selects.takes, list(self.source.others))
 
-    def _listed(self) -> Iterator[File]:
-        for name, stat in self.source.scan(self.src, self.selects):
+    def _listed(self) -> Iterator[str]:
+        for name in self.source.scan(self.src, self.selects):
             if self.selects.takes(name):
-                self.meter.add(files_total=1, bytes_total=stat.size)
+                self.meter.add(files_total=1, bytes_total=self.source.files[name].size)
                 self._unfinished.add(name)
-                yield name, stat
+                yield name
 
     def _survey(self, target: Destination) -> None:
         """Lists the destination, and uses the wait for its pages to compare files."""
         with self.dst.table.host.executor.ahead(target.scan()) as found:
-            for name, _ in found:
+            for name in found:
                 if name in self._unfinished:
                     self._left_at_a_glance(target, name)
 
-    def _changed(self, target: Destination, found: Iterator[File]) -> Iterator[File]:
-        for name, stat in found:
+    def _changed(self, target: Destination, found: Iterator[str]) -> Iterator[File]:
+        for name in found:
             if name in self._unfinished and not self._left_at_a_glance(target, name):
-                yield name, stat
+                yield name, self.source.files[name]
 
     def _send(self, target: Destination, file: File, on_reply: OnReply) -> parcels.Parcel | None:
         name, stat = file
