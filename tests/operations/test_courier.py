@@ -87,6 +87,16 @@ def test_slow_steps_get_threads(trip, monkeypatch):
     assert trip.arrived() == FILES
 
 
+@pytest.mark.parametrize(("rest", "offers"), [(100, 1), (9, 4)])
+def test_after_a_rest_the_courier_tries_again(upload, monkeypatch, rest, offers):
+    offered, send = [], parcels.send
+    monkeypatch.setattr(courier, "SLOW_STEP_S", -1)
+    monkeypatch.setattr(courier, "REST", rest)
+    monkeypatch.setattr(parcels, "send", lambda *given: offered.append(given) or send(*given))
+    upload.run()
+    assert (len(offered), upload.arrived()) == (offers, FILES)
+
+
 @pytest.mark.parametrize("overwrite", [False, True])
 @pytest.mark.parametrize(
     "fault",

@@ -23,6 +23,7 @@ OVERDUE_S = 1.0  # after that a thread waits for the reply, and notices if none 
 SLOW_STEP_S, SLOW_RATE = 0.0005, 500e6
 CREDIT_S = 0.2  # how far the steps may fall behind that pace
 HICCUP_S = 0.05  # the most that one file counts for
+REST = 4000  # files that are then left to threads; the cause, such as a long listing, may pass
 
 File = tuple[str, Stat]
 Send = Callable[[File, OnReply], Parcel | None]
@@ -32,7 +33,7 @@ class Courier:
     """Serves one call of `run`, during which any thread may `finish` a file."""
 
     def __init__(self, host: Host) -> None:
-        self._host, self._credit_s, self._load = host, CREDIT_S, 0
+        self._host, self._credit_s, self._load, self._rested = host, CREDIT_S, 0, 0
         self._parcels: dict[str, tuple[Parcel, int]] = {}
         self._unanswered: set[str] = set()
         self._awaited: OrderedDict[str, tuple[File, float]] = OrderedDict()  # until when
@@ -72,7 +73,7 @@ class Courier:
     def _add(self, file: File, send: Send) -> bool:
         """False leaves the file to the usual route, which also reports any error."""
         name, size, budget = file[0], file[1].size, self._host.budget
-        if size > LARGEST or self._credit_s <= 0 or not budget.try_take(size, urgent=False):
+        if size > LARGEST or self._is_resting() or not budget.try_take(size, urgent=False):
             return False
         began, parcel = time.monotonic(), None
         self._unanswered.add(name)
@@ -88,6 +89,13 @@ class Courier:
                 budget.give_back(size)
                 self._unanswered.discard(name)
         return parcel is not None
+
+    def _is_resting(self) -> bool:
+        if self._credit_s <= 0:
+            self._rested += 1
+            if self._rested > REST:
+                self._credit_s, self._rested = CREDIT_S, 0
+        return self._credit_s <= 0
 
     def _collect(self, bring: Callable[[File], None], everything: bool) -> Iterator[File]:
         """Brings the files that are ready, until there is room for another or none is left."""
