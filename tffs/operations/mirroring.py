@@ -88,9 +88,9 @@ class Mirror:
         may_send = parcels.can_go(self.src, self.dst) and not (self.dry_run or self.moving)
         try:
             with executor.ahead(self._listed()) as found:
-                self._survey(target)
+                doubted = self._survey(target)
                 self._courier.run(
-                    self._changed(target, found),
+                    self._changed(target, found, doubted),
                     partial(self._send, target) if may_send else None,
                     partial(self._bring, target),
                     partial(self._share, target),
@@ -106,16 +106,22 @@ class Mirror:
                 self._unfinished.add(name)
                 yield name
 
-    def _survey(self, target: Destination) -> None:
-        """Lists the destination, and uses the wait for its pages to compare files."""
-        with self.dst.table.host.executor.ahead(target.scan()) as found:
-            for name in found:
-                if name in self._unfinished:
-                    self._left_at_a_glance(target, name)
+    def _survey(self, target: Destination) -> set[str]:
+        """Lists the destination, and uses the wait for its pages to compare files.
 
-    def _changed(self, target: Destination, found: Iterator[str]) -> Iterator[File]:
+        Returns the names that a glance did not settle.
+        """
+        with self.dst.table.host.executor.ahead(target.scan()) as found:
+            in_both = (name for name in found if name in self._unfinished)
+            return {name for name in in_both if not self._left_at_a_glance(target, name)}
+
+    def _changed(
+        self, target: Destination, found: Iterator[str], doubted: set[str]
+    ) -> Iterator[File]:
         for name in found:
-            if name in self._unfinished and not self._left_at_a_glance(target, name):
+            if name in doubted or (
+                name in self._unfinished and not self._left_at_a_glance(target, name)
+            ):
                 yield name, self.source.files[name]
 
     def _send(self, target: Destination, file: File, on_reply: OnReply) -> parcels.Parcel | None:
