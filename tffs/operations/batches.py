@@ -13,8 +13,8 @@ from tffs.cache.front import HEAD
 from tffs.cache.readahead import GAP
 from tffs.mounts.location import Location
 from tffs.operations import whole
-from tffs.operations.opener import FLYING_SHARE
 from tffs.plugin import Host, check_cancelled
+from tffs.runtime.budget import FLYING_SHARE
 from tffs.runtime.tasks import POLL_S
 from tffs.streams.modes import Mode
 

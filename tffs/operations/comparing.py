@@ -9,7 +9,7 @@ from tffs.plugin import Checksum, Stat
 
 # Up to this size, hashing for a guess is quicker than a round trip for the real checksum.
 GUESS_FIRST_UP_TO = 16 << 20
-QUICK_UP_TO = 128 << 10  # hashed, or written to disk, sooner than it is handed to a thread
+QUICK_UP_TO = 128 << 10  # hashed sooner than it is handed to a thread
 
 
 def same_content(one: Location, one_stat: Stat, other: Location, other_stat: Stat) -> bool:

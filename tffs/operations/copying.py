@@ -43,12 +43,7 @@ def read_through(
 
 
 def transfer(
-    src: Location,
-    dst: Location,
-    source: Stat,
-    overwrite: bool,
-    meter: Meter,
-    moving: bool = False,
+    src: Location, dst: Location, source: Stat, overwrite: bool, meter: Meter, moving: bool = False
 ) -> Stat:
     """Copies a file whose destination has been checked. Returns the version that was copied."""
     try:
@@ -68,12 +63,7 @@ def transfer(
 
 
 def _stream(
-    src: Location,
-    dst: Location,
-    size: int,
-    overwrite: bool,
-    meter: Meter,
-    sync: bool,
+    src: Location, dst: Location, size: int, overwrite: bool, meter: Meter, sync: bool
 ) -> tuple[Stat, int]:
     """Copies through this process. Returns the version read, and the bytes told to the meter."""
     opened: list[Stat] = []

@@ -12,9 +12,9 @@ from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
-from tffs.operations.opener import FLYING_SHARE
 from tffs.operations.parcels import LARGEST, Parcel
 from tffs.plugin import Host, OnReply, Stat, check_cancelled
+from tffs.runtime.budget import FLYING_SHARE
 from tffs.runtime.process import patience
 from tffs.runtime.tasks import POLL_S
 

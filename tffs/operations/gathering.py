@@ -11,8 +11,9 @@ from itertools import chain
 from tffs.cache.reader import BlockReader
 from tffs.mounts.location import Location
 from tffs.operations import whole
-from tffs.operations.opener import FLYING_SHARE, LEAST_HEAD, Opener
+from tffs.operations.opener import LEAST_HEAD, Opener
 from tffs.plugin import Host
+from tffs.runtime.budget import FLYING_SHARE
 from tffs.runtime.turns import failing_last
 
 Opened = tuple[Location, BlockReader | None]

@@ -14,9 +14,9 @@ from tffs.operations.courier import Courier, File
 from tffs.operations.destination import Destination
 from tffs.operations.filters import Selector, everything
 from tffs.operations.inventory import Inventory
-from tffs.operations.opener import FLYING_SHARE
 from tffs.operations.reports import Meter, Report
 from tffs.plugin import Host, OnReply, Stat, as_directory
+from tffs.runtime.budget import FLYING_SHARE
 
 LARGE_FILES_AT_ONCE = 4  # each of them moves in parallel parts of its own
 LOCAL_FILES_AT_ONCE = 4  # more threads would only fight over the interpreter

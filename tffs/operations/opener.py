@@ -10,8 +10,8 @@ from tffs.cache.opening import Opening
 from tffs.cache.reader import BlockReader
 from tffs.mounts.location import Location
 from tffs.plugin import Host, Task, cancel_all
+from tffs.runtime.budget import FLYING_SHARE
 
-FLYING_SHARE = 1 / 4  # of the memory limit, for the bytes that one stage of a batch has under way
 LEAST_HEAD = HEAD // 2
 
 

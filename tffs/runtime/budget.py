@@ -6,6 +6,8 @@ from collections.abc import Callable
 from tffs.runtime.process import watch_forks
 from tffs.runtime.tasks import POLL_S, check_cancelled
 
+FLYING_SHARE = 1 / 4  # of the memory limit, for the bytes that one stage of a batch has under way
+
 
 class Budget:
     """Counts bytes held against a limit. The cache shares `lock`, and gives way on request."""
